@@ -1,0 +1,36 @@
+"""Ship detection in SAR satellite images."""
+
+import importlib
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `import sarnets` is instant and detection never loads TensorFlow.
+_HOMES = {
+    "build": "sarnets.models",
+    "decode": "sarnets.runtime.decoding",
+    "detect": "sarnets.detector",
+    "Detections": "sarnets.detections",
+    "Detector": "sarnets.detector",
+    "list_models": "sarnets.runtime.catalog",
+    "SarnetsError": "sarnets.errors",
+}
+__all__ = ["Detections", "Detector", "SarnetsError", "build", "decode", "detect", "list_models"]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sarnets.detections import Detections
+    from sarnets.detector import Detector, detect
+    from sarnets.errors import SarnetsError
+    from sarnets.models import build
+    from sarnets.runtime.catalog import list_models
+    from sarnets.runtime.decoding import decode
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sarnets' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

@@ -1,0 +1,30 @@
+"""What `--data` and `--negatives` name."""
+
+import importlib
+import re
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from sarnets import labels
+from sarnets.errors import MissingFileError
+from sarnets.labels import LabelSet, Sample, folders
+
+
+def open_data(data: str | PathLike[str]) -> LabelSet:
+    """A labelled folder, or a data set that TFDS knows by this name."""
+    if not Path(data).exists() and re.fullmatch(r"\w+(/\w+)?(:[\d.*]+)?", str(data)):
+        return importlib.import_module("sarnets.datasets.examples").load(str(data))
+    return labels.read(Path(data))
+
+
+def ship_free_samples(paths: Iterable[str | PathLike[str]]) -> list[Sample]:
+    """Images, or folders of them, that the user says hold no ships."""
+    samples = []
+    for path in map(Path, paths):
+        files = folders.list_files(path) if path.is_dir() else [path]
+        images = [file for file in files if file.suffix.lower() in folders.IMAGE_SUFFIXES and file.is_file()]
+        if not images:
+            raise MissingFileError(f"{path}: no images there")
+        samples += [Sample(image, (), str(image)) for image in images]
+    return samples

@@ -1,0 +1,41 @@
+"""Pascal VOC XML as LabelImg, roLabelImg and SSDD write it."""
+
+import math
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import cv2
+import numpy as np
+
+from sarnets import xmlfiles
+from sarnets.errors import InputError
+from sarnets.labels.samples import Label, class_name
+
+
+def read(path: Path) -> tuple[Label, ...] | None:
+    """A file's labels, or None for XML of another kind. Its `<filename>` and `<size>` are often wrong, and unused."""
+    with path.open("rb") as file:
+        root = xmlfiles.parse(file.read(xmlfiles.MAX_XML_BYTES + 1), path)
+    if root.tag != "annotation":
+        return None
+    return tuple(_label(element, path) for element in root.findall("object"))
+
+
+def _label(element: Element, path: Path) -> Label:
+    def numbers(parent: str, *tags: str) -> list[float]:
+        return [xmlfiles.number(element, f"{parent}/{tag}", path) for tag in tags]
+
+    corners = None
+    if element.find("rotated_bndbox") is not None:
+        corners = np.reshape(numbers("rotated_bndbox", *(f"{axis}{i}" for i in "1234" for axis in "xy")), (4, 2))
+    elif element.find("robndbox") is not None:
+        x, y, width, height, radians = numbers("robndbox", "cx", "cy", "w", "h", "angle")
+        corners = cv2.boxPoints(((x, y), (width, height), math.degrees(radians)))
+
+    if element.find("bndbox") is not None:
+        xyxy = numbers("bndbox", "xmin", "ymin", "xmax", "ymax")
+    elif corners is not None:
+        xyxy = [*corners.min(axis=0), *corners.max(axis=0)]
+    else:
+        raise InputError(f"{path}: an <object> has no <bndbox>")
+    return Label(class_name(xmlfiles.text(element, "name", path)), tuple(xyxy), corners)

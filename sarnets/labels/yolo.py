@@ -1,0 +1,56 @@
+"""YOLO text labels: a line a ship, with its class's number and then a box or a polygon as fractions of the image."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from sarnets.errors import InputError, first_line, require
+from sarnets.labels.samples import Label, class_name, read_text
+
+NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
+
+
+def read_class_names(files: list[Path]) -> tuple[str, ...]:
+    """The names in a data set's YAML or its list of classes, if it has either."""
+    for path in files:
+        if path.name.lower() in NAME_FILES:
+            return tuple(class_name(line) for line in read_text(path).splitlines() if line.strip())
+        if path.suffix.lower() in (".yaml", ".yml"):
+            yaml = require("yaml", "train")
+            try:
+                settings = yaml.safe_load(read_text(path))
+            except yaml.YAMLError as error:
+                raise InputError(f"{path}: not valid YAML: {first_line(error)}") from error
+            names = settings.get("names") if isinstance(settings, dict) else None
+            if names:
+                names = [names[key] for key in sorted(names, key=int)] if isinstance(names, dict) else names
+                return tuple(map(class_name, [names] if isinstance(names, str) else names))
+    return ()
+
+
+def read(path: Path, class_names: tuple[str, ...]) -> tuple[Label, ...]:
+    lines = (line.partition("#")[0].strip() for line in read_text(path).splitlines())
+    return tuple(_label(line, class_names, f"{path}: line {number}") for number, line in enumerate(lines, 1) if line)
+
+
+def _label(line: str, class_names: tuple[str, ...], place: str) -> Label:
+    # Where spaces or semicolons part the values, a comma between digits is a decimal mark.
+    decimal_commas = re.search(r"\d[\s;]+[-\d]", line)
+    words = re.split(r"[\s;,]+", line.replace(",", ".") if decimal_commas else line)
+    try:
+        index, *values = map(float, filter(None, words))
+    except ValueError:
+        raise InputError(f"{place}: expected numbers (class x y width height), not {line[:60]!r}") from None
+    if len(values) < 4 or len(values) % 2 or not index.is_integer() or index < 0:
+        raise InputError(f"{place}: expected a class's number and then a box or a polygon, not {line[:60]!r}")
+    if not np.all(np.abs(values) <= 1.5):
+        raise InputError(f"{place}: coordinates must be fractions of the image from 0 to 1, not {line[:60]!r}")
+    if class_names and index >= len(class_names):
+        raise InputError(f"{place}: class {index:.0f} is not among the {len(class_names)} that the data set names")
+    name = class_names[int(index)] if class_names else f"class_{index:.0f}" if index else "ship"
+
+    points = np.reshape(values, (-1, 2))
+    if len(points) == 2:
+        return Label(name, (*(points[0] - points[1] / 2), *(points[0] + points[1] / 2)))
+    return Label(name, (*points.min(axis=0), *points.max(axis=0)), polygon=points)

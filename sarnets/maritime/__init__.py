@@ -1,0 +1,1 @@
+"""What a box means at sea: size on the ground, land and AIS."""

@@ -1,0 +1,77 @@
+"""The blocks that every network is made of."""
+
+import keras
+import numpy as np
+from keras import layers
+
+from sarnets.boxes import Tensor
+from sarnets.models.layers import BatchNorm, CardLayer
+from sarnets.runtime.card import CARD_NAME, Card, check_input_size
+
+_ACTIVATIONS = {
+    "relu": layers.ReLU,
+    "relu6": lambda: layers.ReLU(max_value=6.0),
+    "leaky": lambda: layers.LeakyReLU(0.1),
+    "mish": lambda: layers.Activation("mish"),
+}
+_RARE_LOGIT = -5.0
+
+
+def image_input(card: Card, input_size: int | None) -> tuple[Tensor, Tensor]:
+    """The input of 0 to 255, and the same image from 0 to 1."""
+    if input_size is not None:
+        check_input_size(input_size)
+    image = keras.Input((input_size, input_size, card.channels), name="image")
+    return image, layers.Rescaling(1 / 255)(CardLayer(card.to_json(), name=CARD_NAME)(image))
+
+
+def activate(x: Tensor, activation: str | None) -> Tensor:
+    return _ACTIVATIONS[activation]()(x) if activation else x
+
+
+def normalise(x: Tensor, activation: str | None, name: str | None = None) -> Tensor:
+    return activate(BatchNorm(momentum=0.97, epsilon=1e-5, name=name and f"{name}_norm")(x), activation)
+
+
+def conv(
+    x: Tensor,
+    filters: int,
+    kernel: int | tuple[int, int],
+    activation: str | None,
+    *,
+    stride: int = 1,
+    dilation: int = 1,
+    padding: str = "same",
+    name: str | None = None,
+) -> Tensor:
+    """Convolution without bias, batch norm, activation."""
+    layer = layers.Conv2D(filters, kernel, stride, padding, dilation_rate=dilation, use_bias=False, name=name)
+    return normalise(layer(x), activation, name)
+
+
+def depthwise(x: Tensor, activation: str, *, stride: int = 1, padding: str = "same", name: str | None = None) -> Tensor:
+    """Depthwise 3×3 without bias, batch norm, activation."""
+    return normalise(layers.DepthwiseConv2D(3, stride, padding, use_bias=False, name=name)(x), activation, name)
+
+
+def head(x: Tensor, card: Card, stride: int) -> Tensor:
+    """The raw head at one stride.
+
+    Each part has its own 1×1 convolution, where an export cuts the graph: in one int8 tensor, scores and boxes
+    would share a scale that suits neither.
+    """
+    parts = []
+    for part, values in card.parts.items():
+        bias = np.zeros((card.slots, values))
+        if part == "score":
+            bias[:, : values if card.head == "edges" else 1] = _RARE_LOGIT
+        layer = layers.Conv2D(
+            bias.size,
+            1,
+            kernel_initializer=keras.initializers.RandomNormal(stddev=0.01),
+            dtype="float32",
+            name=f"{part}_{stride}",
+        )
+        parts.append(layer(x))
+        layer.bias.assign(bias.ravel())
+    return layers.Concatenate(dtype="float32", name=f"head_{stride}")(parts)

@@ -1,0 +1,30 @@
+"""`sarnet_nano`: plain 3×3 convolutions, additions and nearest upsampling, which every int8 NPU takes."""
+
+import keras
+from keras import layers
+
+from sarnets.models.blocks import conv, head, image_input
+from sarnets.models.layers import Upsample
+from sarnets.runtime.card import Card
+
+# Channels and residual blocks at strides 2, 4, 8, 16 and 32.
+_STAGES = ((16, 0), (32, 0), (64, 1), (96, 2), (128, 3))
+
+
+def sarnet_nano(input_size: int | None, class_names: tuple[str, ...]) -> keras.Model:
+    card = Card("sarnet_nano", "edges", strides=(8,), channels=1, class_names=class_names, predicts_hulls=True)
+    image, x = image_input(card, input_size)
+
+    stages = []
+    for filters, blocks in _STAGES:
+        x = conv(x, filters, 3, "relu", stride=2)
+        for _ in range(blocks):
+            x = layers.Add()([x, conv(x, filters, 3, "relu")])
+        stages.append(x)
+    at_8, at_16, at_32 = stages[2:]
+
+    x = Upsample()(conv(at_32, 64, 1, "relu"))
+    x = conv(layers.Add()([x, conv(at_16, 64, 1, "relu")]), 64, 3, "relu")
+    x = conv(layers.Add()([Upsample()(x), at_8]), 48, 3, "relu")
+    x = conv(x, 48, 3, "relu")
+    return keras.Model(image, head(x, card, 8), name=card.architecture)

@@ -1,0 +1,74 @@
+"""Building a model by name."""
+
+import pkgutil
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from sarnets.errors import ModelError
+from sarnets.models import storage
+from sarnets.runtime import catalog
+from sarnets.runtime.card import card_of
+
+
+def build(
+    name: str = catalog.DEFAULT_MODEL,
+    *,
+    weights: str | PathLike[str] | None = None,
+    input_size: int | None = None,
+    num_classes: int | None = None,
+    class_names: Sequence[str] | None = None,
+    anchors: Sequence[Sequence[float]] | None = None,
+    **options: Any,
+) -> keras.Model:
+    """A network that takes float32 images of 0 to 255 and ends at raw heads.
+
+    Args:
+        name: One of `sarnets.list_models()`.
+        weights: None for fresh ones, "imagenet" for a pretrained MobileNetV2, "ssdd" for the shipped ones, or the
+            path of a `.keras` file. With another number of classes, the score layers start fresh.
+        input_size: A multiple of 32. None leaves height and width free.
+        num_classes: How many classes, when their names do not matter.
+        class_names: The classes; "ship" by default.
+        anchors: Width and height in pixels of each anchor, for the YOLO models.
+        options: The builder's own, such as `separable` and `rfb_strides`.
+    """
+    builder = pkgutil.resolve_name(f"sarnets.models.{catalog.preset(name).builder}")
+    stored = None
+    if weights not in (None, "imagenet"):
+        stored = storage.read(catalog.shipped(name, ".npz") if weights == "ssdd" else Path(str(weights)))
+        if stored.card.architecture != name:
+            raise ModelError(f"{weights}: holds {stored.card.architecture}, not {name}")
+        options = {**stored.card.options, **options}
+
+    names = _class_names(class_names, num_classes, stored.card.class_names if stored else ("ship",))
+    model = builder(input_size, names, **options)
+    if stored:
+        storage.restore(model, stored)
+    if weights == "imagenet":
+        pkgutil.resolve_name("sarnets.models.mobilenet:load_imagenet")(model)
+    if anchors is not None:
+        if len(anchors) != len(card_of(model).anchors_wh):
+            raise ModelError(f"{name} takes {len(card_of(model).anchors_wh)} anchors, not {len(anchors)}")
+        by_area = sorted(((float(w), float(h)) for w, h in anchors), key=lambda wh: wh[0] * wh[1])
+        storage.update_card(model, anchors_wh=tuple(by_area))
+    return model
+
+
+def _class_names(names: Sequence[str] | None, count: int | None, default: tuple[str, ...]) -> tuple[str, ...]:
+    if names is None:
+        return default if count in (None, len(default)) else tuple(f"class_{index}" for index in range(count or 0))
+    if count not in (None, len(names)):
+        raise ModelError(f"num_classes is {count}, but {len(names)} class names were given")
+    return tuple(names)
+
+
+def rebuild(model: keras.Model, input_size: int | None = None) -> keras.Model:
+    """A copy with another input size, in the precision that Keras is now set to."""
+    card = card_of(model)
+    copy = build(card.architecture, input_size=input_size, class_names=card.class_names, **card.options)
+    storage.restore(copy, storage.Stored(card, model.get_weights()))
+    return copy

@@ -1,0 +1,1 @@
+"""Model cards, runners and decoding. Needs no TensorFlow."""

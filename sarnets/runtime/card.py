@@ -1,0 +1,111 @@
+"""The card that every model file carries: all that is needed to feed the network and read its heads."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sarnets.errors import ModelError, first_line
+
+FORMAT_VERSION = 1
+CARD_NAME = "sarnets_card"
+"""The card's key in every container: a Keras layer, TFLite and ONNX metadata, a SavedModel's asset."""
+
+SIZE_STEP_PX = 32
+"""Every network's input sides are multiples of this."""
+
+HEADS = ("edges", "yolov4", "region")
+
+Anchors = tuple[tuple[float, float], ...]
+
+
+@dataclass(frozen=True)
+class Card:
+    architecture: str
+    head: str
+    """How raw outputs become boxes: one of `HEADS`."""
+    strides: tuple[int, ...]
+    channels: int
+    class_names: tuple[str, ...] = ("ship",)
+    anchors_wh: Anchors = ()
+    """Pixels, smallest first, shared out evenly among the strides. Empty for the anchor-free head."""
+    input_range: tuple[float, float] = (0, 255)
+    resize: int | None = None
+    """The longer side that every image or window is scaled to. None keeps native pixels."""
+    threshold: float = 0.4
+    predicts_hulls: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+    """The builder's options."""
+    training: dict[str, Any] = field(default_factory=dict)
+    """How the weights were made. Empty for a network that was never trained."""
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self) -> None:
+        sound = (
+            self.head in HEADS
+            and self.channels in (1, 3)
+            and self.class_names
+            and self.strides
+            and all(stride > 0 and SIZE_STEP_PX % stride == 0 for stride in self.strides)
+            and (self.head == "edges" or (self.anchors_wh and len(self.anchors_wh) % len(self.strides) == 0))
+            and all(0 < side < math.inf for anchor in self.anchors_wh for side in anchor)
+            and 0 <= self.threshold <= 1
+        )
+        if not sound:
+            raise ModelError(f"the card of {self.architecture} contradicts itself: check classes, strides and anchors")
+        if self.resize is not None:
+            check_input_size(self.resize)
+
+    @property
+    def slots(self) -> int:
+        """Predictions in each cell: one an anchor, or one for each quarter of the cell."""
+        return len(self.anchors_wh) // len(self.strides) or 4
+
+    @property
+    def parts(self) -> dict[str, int]:
+        """A slot's values in each part of a head, in the order in which a Keras output joins them."""
+        if self.head == "edges":
+            return {"score": len(self.class_names), "box": 4, "hull": 4}
+        return {"score": 1 + len(self.class_names), "box": 4}
+
+    @property
+    def output_names(self) -> list[str]:
+        """The outputs of an exported file."""
+        return [f"{part}_{stride}" for stride in self.strides for part in self.parts]
+
+    def anchors_at(self, stride: int) -> Anchors:
+        first = self.strides.index(stride) * self.slots
+        return self.anchors_wh[first : first + self.slots]
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Card":
+        try:
+            values = json.loads(text)
+            if values["format_version"] <= FORMAT_VERSION:
+                return cls(**{name: _frozen(value) for name, value in values.items()})
+        except (ValueError, TypeError, KeyError) as error:
+            raise ModelError(f"its card is damaged: {first_line(error)}") from error
+        raise ModelError(
+            f"its card has format {values['format_version']}, and this sarnets reads up to {FORMAT_VERSION}: "
+            "upgrade sarnets"
+        )
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def card_of(model: Any) -> Card:
+    """The card of a Keras model from `sarnets.build`."""
+    for layer in getattr(model, "layers", ()):
+        if layer.name == CARD_NAME:
+            return layer.card
+    raise ModelError(f"this {type(model).__name__} has no sarnets card: make the model with sarnets.build")
+
+
+def check_input_size(size_px: int) -> None:
+    if size_px <= 0 or size_px % SIZE_STEP_PX:
+        raise ModelError(f"a network's input size must be a multiple of {SIZE_STEP_PX}, not {size_px}")

@@ -1,0 +1,1 @@
+"""From a file to located boxes: products, radiometry, windows, screening and merging."""

@@ -1,0 +1,11 @@
+"""Training: `train` runs a recipe, and `pipeline` feeds your own `model.fit`."""
+
+from sarnets.errors import require
+
+require("keras", "train")
+
+from sarnets.training.batches import pipeline  # noqa: E402
+from sarnets.training.recipes import Recipe  # noqa: E402
+from sarnets.training.run import train  # noqa: E402
+
+__all__ = ["Recipe", "pipeline", "train"]

@@ -1,0 +1,44 @@
+"""Anchors by k-means on 1 − IoU, as both papers choose them."""
+
+import numpy as np
+
+from sarnets import boxes
+from sarnets.errors import InputError
+from sarnets.runtime.card import Anchors
+from sarnets.training.chips import Chip
+
+_RESTARTS = 8
+_ROUNDS = 100
+
+
+def ship_sizes(chips: list[Chip], resize: int | None = None) -> np.ndarray:
+    """Width and height of every ship as the network sees it."""
+    return np.concatenate([boxes.size_wh(c.boxes) * (resize / max(c.pixels.shape) if resize else 1) for c in chips])
+
+
+def mean_iou(sizes_wh: np.ndarray, anchors_wh: Anchors | np.ndarray) -> float:
+    """The mean IoU of each ship with its best anchor."""
+    return float(boxes.shape_iou(sizes_wh[:, None], np.asarray(anchors_wh)).max(axis=1).mean())
+
+
+def cluster(sizes_wh: np.ndarray, count: int, seed: int = 0) -> Anchors:
+    """The best of several clusterings, smallest anchor first."""
+    distinct = np.unique(sizes_wh, axis=0)
+    if len(distinct) < count:
+        raise InputError(f"{count} anchors need as many different ship sizes, and the data has {len(distinct)}")
+    rng = np.random.default_rng(seed)
+    tries = (_k_means(sizes_wh, rng.choice(distinct, count, replace=False)) for _ in range(_RESTARTS))
+    best = max(tries, key=lambda centres: mean_iou(sizes_wh, centres))
+    return tuple((round(w, 1), round(h, 1)) for w, h in best[np.argsort(best.prod(axis=1))].tolist())
+
+
+def _k_means(sizes_wh: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    for _ in range(_ROUNDS):
+        nearest = boxes.shape_iou(sizes_wh[:, None], centres).argmax(axis=1)
+        moved = np.array(
+            [np.median(sizes_wh[nearest == k], axis=0) if k in nearest else c for k, c in enumerate(centres)]
+        )
+        if np.array_equal(moved, centres):
+            break
+        centres = moved
+    return centres

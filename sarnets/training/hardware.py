@@ -1,0 +1,33 @@
+"""Making the most of the machine: every GPU, and 16-bit arithmetic where the hardware has it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import keras
+
+
+def _cpu_has_bfloat16() -> bool:
+    info = Path("/proc/cpuinfo")
+    return info.is_file() and "avx512_bf16" in info.read_text()
+
+
+@contextmanager
+def training_scope() -> Iterator[None]:
+    """Build and compile the model to train inside this."""
+    policy, scope = "float32", nullcontext()
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        gpus = tf.config.list_logical_devices("GPU")
+        devices = gpus or tf.config.list_logical_devices("CPU")
+        if len(devices) > 1:
+            scope = tf.distribute.MirroredStrategy(devices).scope()
+        policy = "mixed_float16" if gpus else "mixed_bfloat16" if _cpu_has_bfloat16() else policy
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(policy)
+    try:
+        with scope:
+            yield
+    finally:
+        keras.config.set_dtype_policy(before)

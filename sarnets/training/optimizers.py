@@ -1,0 +1,65 @@
+"""A recipe's optimizer and its learning rate over time."""
+
+import math
+from typing import Any
+
+import keras
+from keras import ops
+
+from sarnets.boxes import Tensor
+from sarnets.training.recipes import Recipe
+
+_WARM_UP_STEPS = 100
+
+
+@keras.saving.register_keras_serializable(package="sarnets")
+class ConvMuon(keras.optimizers.AdamW):
+    """Muon (Jordan et al., 2024) for convolution kernels, which Keras's own leaves out, and AdamW for the rest."""
+
+    def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
+        # Heads, depthwise kernels and the stem are too thin to gain from an orthogonal update.
+        if len(variable.shape) != 4 or min(variable.shape[2:]) <= 16:
+            super().update_step(gradient, variable, learning_rate)
+            return
+        momentum = self._momentums[self._get_variable_index(variable)]
+        velocity = 0.95 * momentum + gradient
+        self.assign(momentum, velocity)
+        matrix = ops.reshape(gradient + 0.95 * velocity, (-1, variable.shape[3]))
+        # This size of step matches AdamW's, so that the two share a learning rate.
+        step = _orthogonalise(matrix) * (0.2 * math.sqrt(max(matrix.shape)))
+        self.assign_sub(variable, ops.cast(learning_rate, variable.dtype) * ops.reshape(step, variable.shape))
+
+
+def _orthogonalise(matrix: Tensor) -> Tensor:
+    """Five Newton-Schulz steps, which bring every singular value near 1."""
+    wide = matrix.shape[0] < matrix.shape[1]
+    x = ops.transpose(matrix) if wide else matrix
+    x = x / (ops.sqrt(ops.sum(ops.square(x))) + 1e-7)
+    # The steps only ever multiply x from the right, so they run on its small Gram matrix.
+    gram, identity = ops.matmul(ops.transpose(x), x), ops.eye(x.shape[1])
+    product = identity
+    for _ in range(5):
+        factor = 3.4445 * identity - 4.775 * gram + 2.0315 * ops.matmul(gram, gram)
+        product, gram = ops.matmul(product, factor), ops.matmul(factor, ops.matmul(gram, factor))
+    x = ops.matmul(x, product)
+    return ops.transpose(x) if wide else x
+
+
+def make_optimizer(recipe: Recipe) -> keras.optimizers.Optimizer:
+    if recipe.optimizer == "sgd":
+        optimizer = keras.optimizers.SGD(recipe.learning_rate, momentum=0.9, weight_decay=recipe.weight_decay)
+    else:
+        kind = ConvMuon if recipe.optimizer == "muon" else keras.optimizers.AdamW
+        optimizer = kind(recipe.learning_rate, weight_decay=recipe.weight_decay, beta_2=0.99)
+    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+    return optimizer
+
+
+def learning_rate(recipe: Recipe, step: int, progress: float) -> float:
+    """The rate at a step, when `progress` (0 to 1) of the run is done."""
+    if recipe.schedule == "linear":
+        factor = 1 - 0.995 * progress
+    else:
+        half, within = divmod(min(progress, 0.9999) * 2, 1)
+        factor = 0.1**half * (0.55 + 0.45 * math.cos(math.pi * within))
+    return recipe.learning_rate * factor * min(max((step + 1) / _WARM_UP_STEPS, progress * 20), 1)

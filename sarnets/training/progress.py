@@ -1,0 +1,62 @@
+"""Where a run stands, and the checkpoint that lets it go on from there."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from sarnets.errors import InputError, first_line
+from sarnets.files import atomic
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Progress:
+    total_steps: int
+    step: int = 0
+    seconds: float = 0.0
+    deadline_seconds: float | None = None
+    """The training time at which the run ends, if its steps have not run out by then."""
+    best_score: float = -1.0
+    log: list[dict[str, float]] = field(default_factory=list)
+
+    @property
+    def fraction(self) -> float:
+        """How much is done. The schedule follows this, so a run that time cuts short still anneals."""
+        by_time = self.seconds / self.deadline_seconds if self.deadline_seconds else 0.0
+        return min(max(self.step / self.total_steps, by_time), 1.0)
+
+    def allow(self, minutes: float | None) -> None:
+        """Set the time from now on. Without a new limit, an unspent one still holds."""
+        if minutes is not None:
+            self.deadline_seconds = self.seconds + 60 * minutes
+        elif self.deadline_seconds and self.seconds >= self.deadline_seconds:
+            self.deadline_seconds = None
+
+
+def _variables(model: keras.Model) -> list[keras.Variable]:
+    return [*model.weights, *model.optimizer.variables]
+
+
+def save(path: Path, model: keras.Model, progress: Progress) -> None:
+    """Weights, optimizer and progress in one file, so that they cannot disagree after a kill."""
+    state = json.dumps({"format_version": FORMAT_VERSION, **asdict(progress)})
+    with atomic(path) as draft:
+        np.savez(draft, *(keras.ops.convert_to_numpy(variable) for variable in _variables(model)), state=state)
+
+
+def load(path: Path, model: keras.Model) -> Progress:
+    try:
+        with np.load(path) as arrays:
+            state = json.loads(str(arrays["state"]))
+            if state.pop("format_version") > FORMAT_VERSION:
+                raise ValueError("a newer sarnets wrote it")
+            values = [arrays[f"arr_{index}"] for index in range(len(arrays) - 1)]
+        for variable, value in zip(_variables(model), values, strict=True):
+            variable.assign(value)
+        return Progress(**state)
+    except Exception as error:  # NumPy, zipfile and Keras each fail in their own way.
+        raise InputError(f"{path}: cannot resume from this checkpoint: {first_line(error)}") from error

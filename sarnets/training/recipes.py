@@ -1,0 +1,86 @@
+"""How each model is trained, as data."""
+
+from dataclasses import dataclass, replace
+
+from sarnets.errors import InputError
+from sarnets.runtime.card import Card, check_input_size
+
+
+@dataclass(frozen=True)
+class Recipe:
+    epochs: int
+    batch_size: int
+    crop_size: int
+    """The side of a training image in pixels."""
+    learning_rate: float
+    schedule: str
+    """"linear" falls to zero. "cosine" anneals in each half of the run, the second from a tenth of the rate."""
+    optimizer: str
+    """"muon", "adamw" or "sgd"."""
+    weight_decay: float
+    mosaic: float
+    """The share of training images that are made of four crops."""
+    sar_augmentation: bool
+    """Also rotate freely, paste ships, add speckle and mix in simulated ship-free clutter."""
+    crops_per_image: int = 1
+    """An epoch draws this many training images for each one in the data."""
+    resize: int | None = None
+    """Scale every image to this longer side, as the papers do. None trains at native scale."""
+    weights: str | None = None
+    """What to start from, as `sarnets.build` takes it."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_input_size(self.crop_size)
+        if min(self.epochs, self.batch_size, self.crops_per_image) < 1 or not self.learning_rate > 0:
+            raise InputError("epochs, batch size and learning rate must be above zero")
+
+    def override(self, **changes: object) -> "Recipe":
+        """A copy with the values that are not None. `resize` also sets the crop size, unless that is given."""
+        given = {name: value for name, value in changes.items() if value is not None}
+        if "resize" in given:
+            given.setdefault("crop_size", given["resize"])
+        return replace(self, **given)  # type: ignore[arg-type]
+
+
+_BY_HEAD = {
+    "edges": Recipe(
+        epochs=100,
+        batch_size=12,
+        crop_size=256,
+        crops_per_image=10,
+        learning_rate=3e-3,
+        schedule="linear",
+        optimizer="muon",
+        weight_decay=0.05,
+        mosaic=0.7,
+        sar_augmentation=True,
+    ),
+    "yolov4": Recipe(
+        epochs=100,
+        batch_size=8,
+        crop_size=416,
+        learning_rate=1e-3,
+        schedule="cosine",
+        optimizer="adamw",
+        weight_decay=5e-4,
+        mosaic=0.5,
+        sar_augmentation=False,
+    ),
+    "region": Recipe(
+        epochs=100,
+        batch_size=8,
+        crop_size=416,
+        learning_rate=1e-4,
+        schedule="cosine",
+        optimizer="sgd",
+        weight_decay=5e-4,
+        mosaic=0.0,
+        sar_augmentation=False,
+    ),
+}
+
+
+def recipe_for(card: Card) -> Recipe:
+    """The default recipe of a model's family."""
+    return _BY_HEAD[card.head].override(resize=card.resize)

@@ -1,0 +1,39 @@
+"""Reading the XML of labels and products."""
+
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from sarnets.errors import InputError
+
+MAX_XML_BYTES = 64 * 2**20
+"""The largest Sentinel-1 annotations have about 10 MB."""
+
+
+def parse(data: bytes, name: object) -> Element:
+    """The root, with every tag in lower case and without its namespace, since writers differ in both."""
+    if len(data) > MAX_XML_BYTES:
+        raise InputError(f"{name}: XML of more than {MAX_XML_BYTES // 2**20} MB is refused")
+    if b"<!ENTITY" in data.replace(b"\0", b""):
+        raise InputError(f"{name}: XML that declares entities is refused")
+    try:
+        root = ElementTree.fromstring(data.lstrip())
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise InputError(f"{name}: not valid XML: {error}") from error
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()
+    return root
+
+
+def text(element: Element, path: str, name: object) -> str:
+    value = (element.findtext(path) or "").strip()
+    if not value:
+        raise InputError(f"{name}: <{path.rpartition('/')[2]}> is missing or empty")
+    return value
+
+
+def number(element: Element, path: str, name: object) -> float:
+    value = text(element, path, name)
+    try:
+        return float(value.replace(",", "."))
+    except ValueError:
+        raise InputError(f"{name}: <{path.rpartition('/')[2]}> should be a number, not {value!r}") from None
