@@ -1,9 +1,11 @@
 """Box maths, written once for NumPy and `keras.ops`. Boxes are `[..., 4]` as xmin, ymin, xmax, ymax."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
 
+import cv2
 import numpy as np
 
 Tensor = Any
@@ -47,6 +49,12 @@ def shape_iou(a_wh: Tensor, b_wh: Tensor) -> Tensor:
     return iou(from_centre(0.0, a_wh), from_centre(0.0, b_wh))
 
 
+def smallest_rectangle(points: np.ndarray) -> tuple[float, ...]:
+    """Centre x and y, length, width, and degrees clockwise from up, of the smallest rectangle round `[n, 2]` points."""
+    (x, y), (first, second), degrees = cv2.minAreaRect(points.astype(np.float32, copy=False))
+    return x, y, max(first, second), min(first, second), (degrees + (90 if first >= second else 0)) % 180
+
+
 def _distance_penalty(a: Tensor, b: Tensor, xp: Any) -> Tensor:
     enclosing_wh = xp.maximum(a[..., 2:], b[..., 2:]) - xp.minimum(a[..., :2], b[..., :2])
     distance = xp.sum(xp.square(centre_xy(a) - centre_xy(b)), axis=-1)
@@ -71,3 +79,56 @@ def ciou(a: Tensor, b: Tensor, xp: Any = np) -> Tensor:
 
 
 OVERLAPS: dict[str, Overlap] = {"iou": iou, "diou": diou, "ciou": ciou}
+
+Duplicates = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Given the indices of stronger boxes and of weaker ones that touch them, which pairs are one object."""
+
+_DENSE_BOXES = 96
+_ROUND_BOXES = 1024
+
+
+def suppress(xyxy: np.ndarray, score: np.ndarray, duplicates: Duplicates) -> np.ndarray:
+    """Greedy suppression: for each box, the index of the box that stands for it. Kept boxes name themselves.
+
+    Only touching boxes are compared, and the strongest go first in small rounds, so neither scattered nor piled
+    boxes cost the square of their number.
+    """
+    order = np.argsort(-score, kind="stable")
+    keeper = np.full(len(order), -1)
+    if len(order) <= _DENSE_BOXES:
+        first, second = np.nonzero(intersection(xyxy[order, None], xyxy[order]) > 0)
+        _settle_round(order, first, second, keeper, duplicates)
+        return keeper
+
+    import shapely
+
+    shapes = shapely.box(*xyxy.T)
+    everything = shapely.STRtree(shapes)
+    while len(order):
+        strongest, order = order[:_ROUND_BOXES], order[_ROUND_BOXES:]
+        _settle_round(strongest, *shapely.STRtree(shapes[strongest]).query(shapes[strongest]), keeper, duplicates)
+        kept = strongest[keeper[strongest] == strongest]
+        first, weaker = everything.query(shapes[kept])
+        undecided = keeper[weaker] < 0
+        stronger, weaker = kept[first[undecided]], weaker[undecided]
+        same = duplicates(stronger, weaker)
+        beaten, earliest = np.unique(weaker[same], return_index=True)
+        keeper[beaten] = stronger[same][earliest]
+        order = order[keeper[order] < 0]
+    return keeper
+
+
+def _settle_round(
+    members: np.ndarray, first: np.ndarray, second: np.ndarray, keeper: np.ndarray, duplicates: Duplicates
+) -> None:
+    """Suppress among boxes listed strongest first, given their touching pairs as places in that list."""
+    stronger, weaker = members[first[first < second]], members[second[first < second]]
+    same = duplicates(stronger, weaker)
+    stronger, weaker = stronger[same], weaker[same]
+    keeper[members] = members
+    starts = np.flatnonzero(np.diff(stronger, prepend=-1, append=-1)).tolist()
+    for start, stop in itertools.pairwise(starts):
+        box = stronger[start]
+        if keeper[box] == box:
+            rivals = weaker[start:stop]
+            keeper[rivals[keeper[rivals] == rivals]] = box

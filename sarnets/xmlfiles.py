@@ -1,5 +1,7 @@
 """Reading the XML of labels and products."""
 
+import functools
+from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -7,6 +9,12 @@ from sarnets.errors import InputError
 
 MAX_XML_BYTES = 64 * 2**20
 """The largest Sentinel-1 annotations have about 10 MB."""
+
+
+def read_limited(path: Path) -> bytes:
+    """A file, or enough of it for `parse` to refuse."""
+    with path.open("rb") as file:
+        return file.read(min(path.stat().st_size, MAX_XML_BYTES + 1))
 
 
 def parse(data: bytes, name: object) -> Element:
@@ -20,8 +28,13 @@ def parse(data: bytes, name: object) -> Element:
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{name}: not valid XML: {error}") from error
     for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2].lower()
+        element.tag = _plain(element.tag)
     return root
+
+
+@functools.lru_cache(maxsize=4096)
+def _plain(tag: str) -> str:
+    return tag.rpartition("}")[2].lower()
 
 
 def text(element: Element, path: str, name: object) -> str:

@@ -14,8 +14,7 @@ from sarnets.labels.samples import Label, class_name
 
 def read(path: Path) -> tuple[Label, ...] | None:
     """A file's labels, or None for XML of another kind. Its `<filename>` and `<size>` are often wrong, and unused."""
-    with path.open("rb") as file:
-        root = xmlfiles.parse(file.read(xmlfiles.MAX_XML_BYTES + 1), path)
+    root = xmlfiles.parse(xmlfiles.read_limited(path), path)
     if root.tag != "annotation":
         return None
     return tuple(_label(element, path) for element in root.findall("object"))

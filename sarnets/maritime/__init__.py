@@ -1,1 +1,1 @@
-"""What a box means at sea: size on the ground, land and AIS."""
+"""From boxes to answers: size on the ground, land and AIS."""

@@ -1,21 +1,50 @@
-"""TEMP"""
+"""Labelled images of any type and size as 8-bit chips, scaled by the code that detection uses."""
 
-import cv2, numpy as np
-from sarnets.training.chips import Chip, make_ship
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sarnets.labels import Sample
+from sarnets.options import PAPER_OVERLAP_PX, PAPER_WINDOW_PX
+from sarnets.scene import windows
+from sarnets.scene.levels import Tile
+from sarnets.scene.source import Scene
+from sarnets.training.chips import Chip, Ship, clip_ships, make_ship
+
+_CHIP_PX, _OVERLAP_PX = 1280, 128
+_EMPTY_CHIPS_PER_SCENE = 24
+"""A whole scene is mostly empty sea, of which this many chips, evenly spread, teach as much as all."""
 
 
-def load_chips(samples, class_names, resize):
-    out = []
-    for s in samples:
-        p = cv2.imread(str(s.image), 0)
-        s = s.fitted(p.shape[::-1])
-        out.append(
-            Chip(
-                p,
-                [
-                    make_ship(np.array(l.xyxy), l.polygon if l.polygon is not None else l.rotated_box, 0, s.offset_px)
-                    for l in s.labels
-                ],
-            )
-        )
-    return out
+def load_chips(samples: Sequence[Sample], class_names: Sequence[str], resize: int | None = None) -> list[Chip]:
+    chips = []
+    for sample in samples:
+        with Scene(sample.image) as scene:
+            to_working = np.column_stack([np.diag(1 / np.array(scene.looks_xy)), (0, 0)])
+            ships = [
+                make_ship(
+                    np.array(label.xyxy),
+                    label.rotated_box if label.polygon is None else label.polygon,
+                    class_names.index(label.name),
+                    sample.offset_px,
+                ).moved(to_working)
+                for label in sample.fitted(scene.size_wh).labels
+            ]
+            chips += _cut(scene, ships, *((PAPER_WINDOW_PX, PAPER_OVERLAP_PX) if resize else (_CHIP_PX, _OVERLAP_PX)))
+    return chips
+
+
+def _cut(scene: Scene, ships: list[Ship], side: int, overlap: int) -> Iterator[Chip]:
+    longest = max((float(np.ptp(ship.outline, axis=0).max()) for ship in ships), default=0)
+    rows, columns = (windows.spans(length, side, min(max(overlap, int(longest)), side // 2)) for length in scene.shape)
+    every, empty = -(-len(rows) * len(columns) // _EMPTY_CHIPS_PER_SCENE), 0
+    for down, strip in zip(rows, scene.strips([span[:2] for span in rows]), strict=True):
+        tile = Tile(strip)
+        for across in columns:
+            inside = clip_ships(ships, (across.start, down.start, across.stop, down.stop))
+            empty += not inside
+            if inside or (empty - 1) % every == 0:
+                corner = np.array([across.start, down.start], np.float32)
+                pixels = tile.grey((across.start, 0, across.stop, len(strip))).copy()
+                yield Chip(pixels, [replace(ship, outline=ship.outline - corner) for ship in inside])

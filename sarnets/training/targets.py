@@ -2,7 +2,6 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from sarnets import boxes
@@ -37,7 +36,7 @@ class TargetMaker:
         if not ships:
             return [np.zeros((0, rows.COLUMNS), np.float32) for _ in self.card.strides]
         xyxy = np.array([ship.xyxy for ship in ships])
-        rectangles = np.array([_rectangle(ship) for ship in ships])
+        rectangles = np.array([boxes.smallest_rectangle(ship.outline) for ship in ships])
         ignored = np.array([ship.ignored for ship in ships])
         table = np.zeros((len(ships), rows.COLUMNS), np.float32)
         table[:, rows.CLASS] = [ship.class_id for ship in ships]
@@ -106,12 +105,6 @@ class TargetMaker:
             if np.isfinite(distance.min()):
                 owner, slot, fit = np.append(owner, ship), np.append(slot, distance.argmin()), np.append(fit, 1.0)
         return owner, slot, fit
-
-
-def _rectangle(ship: Ship) -> tuple[float, ...]:
-    """Centre x and y, length, width, and degrees clockwise from up, of the smallest rectangle round a ship."""
-    (x, y), (first, second), degrees = cv2.minAreaRect(ship.outline)
-    return x, y, max(first, second), min(first, second), (degrees + (90 if first >= second else 0)) % 180
 
 
 def stack(targets: list[np.ndarray]) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""The trained models that ship with the package."""
+"""The trained weights that ship."""

@@ -1,0 +1,114 @@
+"""From a file or an array to its ships: the one path that the command line, Python and evaluation all take."""
+
+import dataclasses
+import functools
+import time
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sarnets.detections import Detections
+from sarnets.errors import InputError
+from sarnets.maritime import land, size
+from sarnets.options import Options
+from sarnets.runtime import decoding
+from sarnets.runtime.catalog import DEFAULT_MODEL
+from sarnets.runtime.runners import open_runner
+from sarnets.scene.products import find_scenes
+from sarnets.scene.scan import Scan
+from sarnets.scene.source import Scene, Source
+from sarnets.summary import Summary
+from sarnets.times import to_text
+
+
+class Detector:
+    """A loaded network. Call it on an array, a chip or a product.
+
+    Args:
+        model: A shipped model's name; a `.tflite`, `.keras` or `.onnx` file; a SavedModel; or a Keras model.
+        threads: How many cores to use. All by default.
+        delegate: The library of a LiteRT delegate, such as "libedgetpu.so.1".
+        progress: Show a progress bar on a terminal.
+        options: Fields of `sarnets.options.Options`. A call can override them.
+    """
+
+    def __init__(
+        self,
+        model: Any = DEFAULT_MODEL,
+        *,
+        threads: int | None = None,
+        delegate: str | None = None,
+        progress: bool = False,
+        **options: Any,
+    ) -> None:
+        self.options, self.progress = Options(**options), progress
+        self.runner = open_runner(model, threads, delegate)
+        self.card = self.runner.card
+        self._land_mask = functools.lru_cache(maxsize=1)(land.open_mask)
+
+    def __call__(self, source: Source, **overrides: Any) -> Detections:
+        started = time.perf_counter()
+        options = dataclasses.replace(self.options, **overrides) if overrides else self.options
+        threshold = options.threshold or self.card.threshold
+        with Scene(source, options, self.runner.threads) as scene:
+            if (options.skip_land or options.land_mask) and not scene.locator:
+                raise InputError(f"{scene.name}: is not georeferenced, so no land mask can be laid on it")
+            mask = self._land_mask(options.land_mask) if scene.locator else None
+            tracks = None
+            if options.ais:
+                from sarnets.maritime import ais
+
+                tracks = ais.tracks_in(scene, Path(options.ais))
+            skip = functools.partial(mask.hides, scene.locator) if mask and options.skip_land else None
+            outcome = Scan(scene, self.runner, options, threshold, skip).run(self.progress)
+
+            acquired = scene.time and to_text(scene.time)
+            found = decoding.clipped(_in_stored_pixels(outcome.ships, scene.looks_xy), scene.size_wh)
+            ships = size.on_the_ground(
+                decoding.to_detections(self.card, found, source=scene.name, time=acquired), scene
+            )
+            if mask:
+                ships = ships.with_columns(on_land=mask.is_inland(np.column_stack([ships.lon, ships.lat])))
+                ships = ships[~ships.on_land] if options.skip_land else ships
+            score = None
+            if tracks is not None:
+                ships, score = ais.match(ships, tracks, scene, mask if options.skip_land else None)
+
+        summary = Summary(
+            source=scene.name,
+            product=scene.kind,
+            size_wh=scene.size_wh,
+            time=acquired,
+            band=scene.raster.band,
+            units=scene.units_in_words,
+            pixel_size_m=scene.pixel_size_m,
+            looks_xy=scene.looks_xy,
+            model=self.runner.name,
+            class_names=self.card.class_names,
+            threshold=threshold,
+            network_share=outcome.network_share,
+            seconds=time.perf_counter() - started,
+            reopen=functools.partial(
+                Scene, Path(source).absolute() if isinstance(source, str | PathLike) else source, options
+            ),
+            warning=outcome.warning,
+            ais=score,
+        )
+        ships.summaries = (summary,)
+        return ships
+
+
+def _in_stored_pixels(ships: decoding.Candidates, looks_xy: tuple[int, int]) -> decoding.Candidates:
+    if looks_xy == (1, 1):
+        return ships
+    return ships._replace(xyxy=ships.xyxy * (looks_xy * 2), hull=size.mapped_hulls(ships.hull, np.diag(looks_xy)))
+
+
+def detect(source: Source, model: Any = DEFAULT_MODEL, **settings: Any) -> Detections:
+    """The ships in an array, a chip, a product, or a folder of them. `settings` are `Detector`'s."""
+    detector = Detector(model, **settings)
+    if isinstance(source, str | PathLike) and Path(source).is_dir():
+        return Detections.concatenate([detector(path) for path in find_scenes(Path(source))])
+    return detector(source)

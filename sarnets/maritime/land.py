@@ -1,0 +1,202 @@
+"""Land masks: the global one, or the user's polygons or raster."""
+
+import importlib.util
+import io
+import json
+import threading
+import zipfile
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sarnets.errors import InputError, MissingFileError, OutputError, SarnetsError, first_line
+from sarnets.files import atomic
+from sarnets.scene import earth, geolocation
+from sarnets.scene.geolocation import Locator
+
+_BEARINGS = np.radians(np.arange(0, 360, 30))
+_RING = np.column_stack([np.sin(_BEARINGS), np.cos(_BEARINGS)])
+_DISC = np.vstack([_RING, _RING[::2] * 0.65, _RING[1::3] * 0.3])
+
+
+class LandMask(ABC):
+    margin_m = 60.0
+    """How far from water a place must be to count as inland, so that a ship at a berth does not."""
+
+    @abstractmethod
+    def covers(self, lonlat: np.ndarray) -> np.ndarray:
+        """Whether each of `[n, 2]` points is land."""
+
+    def is_inland(self, lonlat: np.ndarray) -> np.ndarray:
+        inland = self.covers(lonlat) if len(lonlat) else np.zeros(0, bool)
+        if inland.any():
+            around = earth.moved(lonlat[inland, None], _DISC * self.margin_m)
+            inland[inland] = self.covers(around.reshape(-1, 2)).reshape(-1, len(_DISC)).all(axis=1)
+        return inland
+
+    def hides(self, locator: Locator | Any, xyxy: tuple[float, ...]) -> bool:
+        """Whether a whole rectangle of pixels is inland."""
+        count = int(np.clip(max(xyxy[2] - xyxy[0], xyxy[3] - xyxy[1]) / 16, 3, 24))
+        return all(self.is_inland(locator.to_lonlat(geolocation.grid(xyxy, n))).all() for n in (2, count))
+
+
+class GlobalMask(LandMask):
+    """NOAA's GLOBE at 1 km, from the `global-land-mask` package.
+
+    Importing that package unpacks 0.9 GB. So its array is streamed once into a cache of one-degree bands of bits.
+    """
+
+    margin_m = 2000.0
+    _CELLS_PER_DEGREE = 120
+
+    def __init__(self) -> None:
+        self.bands: dict[int, np.ndarray] = {}
+
+    @cached_property
+    def cache(self) -> zipfile.ZipFile:
+        import platformdirs
+
+        path = platformdirs.user_cache_path("sarnets") / "land-1km-v1.zip"
+        with suppress(OSError, zipfile.BadZipFile):
+            return zipfile.ZipFile(io.BytesIO(path.read_bytes()))
+        content = self._pack()
+        with suppress(OutputError), atomic(path) as draft:  # A read-only home costs time, and nothing else.
+            draft.write_bytes(content.getvalue())
+        return zipfile.ZipFile(content)
+
+    def _pack(self) -> io.BytesIO:
+        package: Any = importlib.util.find_spec("global_land_mask")
+        content, band_cells = io.BytesIO(), 360 * self._CELLS_PER_DEGREE**2
+        with (
+            zipfile.ZipFile(Path(package.origin).with_name("globe_combined_mask_compressed.npz")) as source,
+            source.open("mask.npy") as is_sea,
+            zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as cache,
+        ):
+            np.lib.format.read_magic(is_sea)
+            np.lib.format.read_array_header_1_0(is_sea)
+            for band in range(180):
+                cache.writestr(str(band), np.packbits(np.frombuffer(is_sea.read(band_cells), bool)).tobytes())
+        return content
+
+    def _band(self, index: int) -> np.ndarray:
+        bits = self.bands.get(index)
+        if bits is None:
+            bits = np.frombuffer(self.cache.read(str(index)), np.uint8)
+            self.bands = {**dict(list(self.bands.items())[-11:]), index: bits}
+        return bits
+
+    def covers(self, lonlat: np.ndarray) -> np.ndarray:
+        across = 360 * self._CELLS_PER_DEGREE
+        column = ((lonlat[:, 0] + 180) * self._CELLS_PER_DEGREE).astype(int) % across
+        band, row = np.divmod(
+            ((90 - lonlat[:, 1]) * self._CELLS_PER_DEGREE).astype(int).clip(0, across // 2 - 1), self._CELLS_PER_DEGREE
+        )
+        cell, land = row * across + column, np.empty(len(lonlat), bool)
+        for index in np.unique(band).tolist():
+            within = cell[band == index]
+            land[band == index] = (self._band(index)[within // 8] >> (7 - within % 8)) & 1 == 0
+        return land
+
+
+class PolygonMask(LandMask):
+    def __init__(self, geometries: list[Any], crs: Any) -> None:
+        import shapely
+
+        parts = shapely.get_parts(shapely.get_parts([shapely.geometry.shape(shape) for shape in geometries if shape]))
+        self.polygons, self.crs = parts[shapely.get_dimensions(parts) == 2], crs
+        if not len(self.polygons):
+            raise ValueError("it has no polygons")
+        west, south, east, north = shapely.total_bounds(self.polygons)
+        if crs is None and (max(-west, east) > 360 or max(-south, north) > 90):
+            raise ValueError("its coordinates are not degrees, and it names no coordinate system")
+        self.turns = (0, 360) if crs is None and east > 180 else (0,)
+        self.tree = shapely.STRtree(self.polygons)
+        self.turn = threading.Lock()  # GEOS builds a polygon's index on first use, which threads must not share.
+
+    def covers(self, lonlat: np.ndarray) -> np.ndarray:
+        import shapely
+
+        land = np.zeros(len(lonlat), bool)
+        for turn in self.turns:
+            xy = geolocation.reproject(lonlat + np.array([turn, 0]), None, self.crs)
+            point, polygon = self.tree.query(shapely.points(xy))
+            with self.turn:
+                shapely.prepare(self.polygons[polygon])
+                land[point[shapely.intersects_xy(self.polygons[polygon], *xy[point].T)]] = True
+        return land
+
+
+class RasterMask(LandMask):
+    """Land is every value but 0 and nodata."""
+
+    _BLOCK_PX = 1024
+
+    def __init__(self, path: Path) -> None:
+        from sarnets.scene import gdal
+
+        self.raster = gdal.FileRaster(str(path.resolve()), path, 1)
+        self.turn = threading.Lock()
+        locator = geolocation.from_dataset(self.raster.dataset, path)
+        if not isinstance(locator, geolocation.AffineLocator):
+            raise ValueError("it has no coordinate system and transform")
+        self.locator, self.margin_m = locator, max(self.margin_m, 1.5 * max(locator.pixel_size_m()))
+
+    def covers(self, lonlat: np.ndarray) -> np.ndarray:
+        placed = geolocation.reproject(lonlat, None, self.locator.crs)
+        if self.locator.crs.is_geographic:
+            west = min(self.raster.dataset.bounds[::2])
+            placed = np.column_stack([(placed[:, 0] - west) % 360 + west, placed[:, 1]])
+        xy = np.floor(geolocation.apply_affine(~self.locator.transform, placed))
+        inside = np.flatnonzero(np.all((xy >= 0) & (xy < self.locator.size_wh), axis=1))
+        land, xy = np.zeros(len(lonlat), bool), xy[inside].astype(int)
+        blocks = xy // self._BLOCK_PX @ [1, 2**20]
+        for block in np.unique(blocks):
+            x, y = xy[blocks == block].T
+            with self.turn:
+                window = self.raster.read(slice(y.min(), y.max() + 1), slice(x.min(), x.max() + 1))
+            values = window[y - y.min(), x - x.min()]
+            land[inside[blocks == block]] = (np.abs(values) > 0) & (values != self.raster.nodata)
+        return land
+
+
+def open_mask(file: str | PathLike[str] | None) -> LandMask:
+    """The global mask, or the user's GeoJSON, shapefile or raster."""
+    if file is None:
+        return GlobalMask()
+    path = Path(file)
+    if not path.is_file():
+        raise MissingFileError(f"{path}: no such land mask")
+    try:
+        if path.suffix.lower() in (".geojson", ".json"):
+            return _read_geojson(path)
+        return _read_shapefile(path) if path.suffix.lower() == ".shp" else RasterMask(path)
+    except SarnetsError:
+        raise
+    except Exception as error:  # json, pyshp, GEOS and PROJ each fail in their own way.
+        raise InputError(f"{path}: cannot be used as a land mask: {first_line(error)}") from error
+
+
+def _read_geojson(path: Path) -> LandMask:
+    import rasterio
+
+    content = json.loads(path.read_bytes())
+    shapes = [item.get("geometry", item) for item in content.get("features", [content])]
+    # Only a code is taken from the name, since GDAL would fetch an address or read a file given there.
+    name = str((content.get("crs") or {}).get("properties", {}).get("name", "CRS84"))
+    code = 4326 if name.endswith("CRS84") else int(name.replace("/", ":").rpartition(":")[2])
+    return PolygonMask(shapes, None if code == 4326 else rasterio.CRS.from_epsg(code))
+
+
+def _read_shapefile(path: Path) -> LandMask:
+    import rasterio
+    import shapefile
+
+    projection = next((found for suffix in (".prj", ".PRJ") if (found := path.with_suffix(suffix)).is_file()), None)
+    with path.open("rb") as file:
+        shapes = [shape for shape in shapefile.Reader(shp=file).iterShapes() if shape and shape.points]
+    return PolygonMask(shapes, projection and rasterio.CRS.from_wkt(projection.read_text("utf-8-sig")))

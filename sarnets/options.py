@@ -1,0 +1,57 @@
+"""How to detect: what `sarnets detect` takes as flags, and `Detector` as keywords."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+from os import PathLike
+
+from sarnets.errors import InputError
+from sarnets.times import to_utc
+
+UNITS = ("amplitude", "power", "db")
+MERGES = ("cells", "iou", "diou", "ciou")
+PAPER_WINDOW_PX, PAPER_OVERLAP_PX = 1650, 320
+
+
+@dataclass(frozen=True)
+class Options:
+    threshold: float | None = None
+    """The lowest score to report. The model's own by default."""
+    band: str | int | None = None
+    """A name such as "VV", or a number from 1."""
+    units: str | None = None
+    """One of `UNITS`. Inferred by default."""
+    pixel_size_m: float | None = None
+    """The ground spacing, for an input that does not state it."""
+    screen: bool | None = None
+    """Whether to skip empty sea. By default, for inputs of more than 4 Mpx."""
+    window_px: int | None = None
+    overlap_px: int | None = None
+    merge: str = "cells"
+    """ "cells" gives each place to one window. The other `MERGES` are the paper's second suppression."""
+    resize: int | None = None
+    """Scale the image, or each window, to this longer side. The model's own by default."""
+    land_mask: str | PathLike[str] | None = None
+    skip_land: bool = False
+    ais: str | PathLike[str] | None = None
+    time: str | datetime | None = None
+    """The acquisition time, in place of the product's. UTC unless it names a zone."""
+
+    def __post_init__(self) -> None:
+        for name, choices in (("units", UNITS), ("merge", MERGES)):
+            if (value := getattr(self, name)) is not None:
+                if value.lower() not in choices:
+                    raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+                object.__setattr__(self, name, value.lower())
+        limits = {
+            "threshold": (0.001, 1),
+            "pixel_size_m": (0.01, math.inf),
+            "window_px": (64, 8192),
+            "overlap_px": (0, 4096),
+            "resize": (32, 8192),
+        }
+        for name, (low, high) in limits.items():
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
+                raise InputError(f"{name} must be from {low} to {high}, not {value}")
+        if self.time is not None:
+            to_utc(self.time)

@@ -1,0 +1,128 @@
+"""From raw heads to ships: candidates above a score, then suppression and voting."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sarnets import boxes
+from sarnets.detections import Detections
+from sarnets.runtime import heads
+from sarnets.runtime.card import Card, card_of
+
+VOTER_SHARE = 0.6
+"""A duplicate helps to place its ship's box if its score is at least this share of the best."""
+DUPLICATE_IOU = 0.45
+FRAGMENT_SHARE = 0.8
+"""A box with this share of its area inside a stronger one, and on the same hull, is a part of that ship."""
+ABREAST_WIDTHS = 0.7
+"""Centres this many hull widths apart, across the hull, are two ships however much their boxes overlap."""
+
+
+class Candidates(NamedTuple):
+    xyxy: np.ndarray
+    score: np.ndarray
+    class_id: np.ndarray
+    hull: np.ndarray
+    """Length, width and degrees clockwise from up. NaN from a model that predicts only boxes."""
+    slot_xy: np.ndarray
+    """Where in the image each was predicted."""
+
+    def take(self, rows: np.ndarray) -> "Candidates":
+        return Candidates(*(column[rows] for column in self))
+
+    def moved(self, scale: float, shift_xy: np.ndarray) -> "Candidates":
+        return self._replace(
+            xyxy=self.xyxy * scale + np.concatenate([shift_xy, shift_xy]),
+            hull=self.hull * (scale, scale, 1),
+            slot_xy=self.slot_xy * scale + shift_xy,
+        )
+
+
+NOTHING = Candidates(np.zeros((0, 4)), np.zeros(0), np.zeros(0, int), np.zeros((0, 3)), np.zeros((0, 2)))
+
+
+def concatenate(parts: Sequence[Candidates]) -> Candidates:
+    return parts[0] if len(parts) == 1 else Candidates(*map(np.concatenate, zip(NOTHING, *parts, strict=True)))
+
+
+def candidates(card: Card, outputs: Mapping[str, np.ndarray], threshold: float) -> Candidates:
+    """Every slot of one image that could take part in a ship of this score. `outputs` has `card.output_names`."""
+    floor = threshold * VOTER_SHARE
+    found = []
+    for stride in card.strides:
+        raw = {part: outputs[f"{part}_{stride}"].reshape(-1, values) for part, values in card.parts.items()}
+        # No score exceeds the sigmoid of its logit (or of its objectness), so only a few need computing.
+        leading = raw["score"] if card.head == "edges" else raw["score"][:, :1]
+        slot = np.unique(np.flatnonzero(leading >= math.log(floor / (1 - floor))) // leading.shape[1])
+        if not len(slot):
+            continue
+        columns = outputs[f"score_{stride}"].shape[-2]
+        scores = heads.to_scores(card, raw["score"][slot])
+        xyxy = heads.to_boxes(card, stride, raw["box"][slot], slot, columns)
+        hull = heads.decode_hulls(raw["hull"][slot], xyxy) if card.predicts_hulls else np.full((len(slot), 3), np.nan)
+        at = heads.slot_xy(card, stride, slot, columns)
+        found.append(Candidates(xyxy, scores.max(axis=1), scores.argmax(axis=1), hull, at))
+    return concatenate(found)
+
+
+def to_ships(found: Candidates, threshold: float) -> Candidates:
+    """One row a ship, best first, with the box and hull that its duplicates agree on."""
+    if not len(found.score):
+        return found
+    keeper = boxes.suppress(found.xyxy, found.score, lambda stronger, weaker: _same_ship(found, stronger, weaker))
+    votes = (found.score >= VOTER_SHARE * found.score[keeper]) & (boxes.iou(found.xyxy, found.xyxy[keeper]) > 0.6)
+    weight = np.square(found.score) * (votes | (keeper == np.arange(len(keeper))))
+    doubled = np.radians(2 * found.hull[:, 2])
+    values = np.column_stack([found.xyxy, found.hull[:, :2], np.sin(doubled), np.cos(doubled), np.ones(len(keeper))])
+    sums = np.stack([np.bincount(keeper, column * weight, len(keeper)) for column in values.T], axis=1)
+
+    kept = np.flatnonzero((keeper == np.arange(len(keeper))) & (found.score >= threshold))
+    kept = kept[np.argsort(-found.score[kept], kind="stable")]
+    mean = sums[kept] / sums[kept, -1:]
+    hull = np.column_stack([mean[:, 4:6], np.degrees(np.arctan2(mean[:, 6], mean[:, 7])) / 2 % 180])
+    return found.take(kept)._replace(xyxy=mean[:, :4], hull=hull)
+
+
+def _same_ship(found: Candidates, stronger: np.ndarray, weaker: np.ndarray) -> np.ndarray:
+    a, b, hull = found.xyxy[stronger], found.xyxy[weaker], found.hull[stronger]
+    angle, offset = np.radians(hull[:, 2]), boxes.centre_xy(b) - boxes.centre_xy(a)
+    across = np.abs(offset[:, 0] * np.cos(angle) + offset[:, 1] * np.sin(angle))
+    # Both are false where there are no hulls, which leaves plain IoU.
+    abreast, on_hull = across > ABREAST_WIDTHS * hull[:, 1] + 1, across < hull[:, 1] / 2
+    fragment = on_hull & (boxes.intersection(a, b) > FRAGMENT_SHARE * boxes.area(b))
+    same = ((boxes.iou(a, b) > DUPLICATE_IOU) & ~abreast) | fragment
+    return same & (found.class_id[stronger] == found.class_id[weaker])
+
+
+def to_detections(card: Card, ships: Candidates, **columns: Any) -> Detections:
+    hull = dict(zip(("length_px", "width_px", "angle_deg"), ships.hull.T, strict=True))
+    labels = np.array(card.class_names, object)[ships.class_id]
+    return Detections(ships.xyxy, ships.score, label=labels, **hull, **columns)
+
+
+def named_outputs(card: Card, outputs: Any) -> dict[str, Any]:
+    """A Keras model's outputs under the names that exported files give them."""
+    outputs = outputs if isinstance(outputs, list | tuple) else [outputs]
+    by_stride = zip(card.strides, outputs, strict=True)
+    return {f"{part}_{stride}": raw for stride, head in by_stride for part, raw in heads.split(card, head).items()}
+
+
+def decode(model: Any, outputs: Any, threshold: float | None = None) -> list[Detections]:
+    """The ships in each image of a batch, from `model(images)` or `model.predict(images)`."""
+    card = card_of(model)
+    threshold = threshold or card.threshold
+    named = {name: np.asarray(raw, np.float32) for name, raw in named_outputs(card, outputs).items()}
+    count, rows, columns, _ = named[card.output_names[0]].shape
+    results = []
+    for index in range(count):
+        ships = to_ships(candidates(card, {name: raw[index] for name, raw in named.items()}, threshold), threshold)
+        results.append(to_detections(card, clipped(ships, (columns * card.strides[0], rows * card.strides[0]))))
+    return results
+
+
+def clipped(ships: Candidates, size_wh: tuple[int, int]) -> Candidates:
+    """The ships cut to the image, less those that lie in its padding."""
+    xyxy = np.clip(ships.xyxy, 0, size_wh * 2)
+    return ships._replace(xyxy=xyxy).take(boxes.area(xyxy) > 0)

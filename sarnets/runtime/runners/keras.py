@@ -1,0 +1,32 @@
+"""Keras models, in memory or as `.keras` files."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sarnets.errors import ModelError, require
+from sarnets.runtime.card import card_of
+from sarnets.runtime.decoding import named_outputs
+from sarnets.runtime.runners.base import UNTRAINED, Runner
+
+
+class KerasRunner(Runner):
+    def __init__(self, model: Any, threads: int) -> None:
+        keras = require("keras", "train")
+        if isinstance(model, Path):
+            storage = require("sarnets.models.storage", "train")
+            model = storage.load(model)
+            if not storage.is_trained(model):
+                raise ModelError(UNTRAINED)
+        self.card, self.threads, self.size_px = card_of(model), threads, model.input_shape[1]
+        self.predict = model.predict_on_batch
+        if keras.backend.backend() == "tensorflow":
+            import tensorflow as tf
+
+            # One graph for every image size.
+            self.predict = tf.function(model, input_signature=[tf.TensorSpec(model.input_shape)], autograph=False)
+
+    def run(self, image: np.ndarray, threads: int) -> dict[str, np.ndarray]:
+        outputs = named_outputs(self.card, self.predict(self.batch_of(image)))
+        return {name: np.asarray(raw, np.float32) for name, raw in outputs.items()}

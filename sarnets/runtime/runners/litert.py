@@ -1,0 +1,91 @@
+"""`.tflite` files, through LiteRT with XNNPACK or a delegate."""
+
+import threading
+from collections import defaultdict
+from contextlib import nullcontext
+from pathlib import Path
+
+import cv2
+import numpy as np
+from ai_edge_litert import interpreter as litert
+from ai_edge_litert import schema_py_generated as schema
+
+from sarnets.errors import ModelError, first_line
+from sarnets.quiet import native_logs_hidden
+from sarnets.runtime.card import CARD_NAME, SIZE_STEP_PX
+from sarnets.runtime.runners.base import Runner, stored_card
+
+
+class _Session:
+    """One interpreter, which serves one thread at a time."""
+
+    def __init__(self, content: bytes, threads: int, delegates: list) -> None:
+        with native_logs_hidden():
+            self.interpreter = litert.Interpreter(None, content, delegates, threads)
+            (signature,) = self.interpreter.get_signature_list()
+            bound = self.interpreter.get_signature_runner(signature)
+            (self.input,), self.outputs = bound.get_input_details().values(), bound.get_output_details()
+            del bound  # While one is alive, the interpreter refuses to resize.
+            side = int(self.input["shape_signature"][1])
+            self.size_px = side if side > 0 else None
+            self.shape: tuple[int, ...] = ()
+            self._resize((1, *[self.size_px or SIZE_STEP_PX] * 2, int(self.input["shape"][3])))
+
+    def _resize(self, shape: tuple[int, ...]) -> None:
+        if shape != self.shape:
+            self.interpreter.resize_tensor_input(self.input["index"], shape)
+            self.interpreter.allocate_tensors()
+            self.shape = shape
+
+    def run(self, batch: np.ndarray) -> dict[str, np.ndarray]:
+        self._resize(batch.shape)
+        self.interpreter.set_tensor(self.input["index"], batch)
+        self.interpreter.invoke()
+        outputs = {}
+        for name, detail in self.outputs.items():
+            raw, (scale, zero) = self.interpreter.get_tensor(detail["index"]), detail["quantization"]
+            outputs[name] = (raw.astype(np.float32) - np.float32(zero)) * np.float32(scale) if scale else raw
+        return outputs
+
+
+class LiteRtRunner(Runner):
+    def __init__(self, path: Path, threads: int, delegate: str | None = None) -> None:
+        self.content, self.threads = path.read_bytes(), threads
+        self.delegates = [_load_delegate(delegate)] if delegate else []
+        # An accelerator is one device, while a CPU does best with an interpreter for each caller.
+        self.turn = threading.Lock() if delegate else nullcontext()
+        first = _Session(self.content, threads, self.delegates)
+        self.idle = defaultdict(list, {threads: [first]})
+        self.card, self.size_px = stored_card(_card_text(self.content), list(first.outputs)), first.size_px
+        (scale, zero), self.dtype = first.input["quantization"], first.input["dtype"]
+        self.levels = None
+        if scale:
+            limits = np.iinfo(self.dtype)
+            self.levels = np.clip(np.round(np.arange(256) / scale + zero), limits.min, limits.max).astype(self.dtype)
+
+    def run(self, image: np.ndarray, threads: int) -> dict[str, np.ndarray]:
+        batch = self.batch_of(image if self.levels is None else cv2.LUT(image, self.levels), self.dtype)
+        idle = self.idle[self.threads if self.delegates else threads]
+        with self.turn:
+            try:
+                session = idle.pop()
+            except IndexError:
+                session = _Session(self.content, threads, self.delegates)
+            outputs = session.run(batch)
+            idle.append(session)
+        return outputs
+
+
+def _card_text(content: bytes) -> bytes | None:
+    model = schema.Model.GetRootAs(content)
+    for entry in map(model.Metadata, range(model.MetadataLength())):
+        if entry.Name() == CARD_NAME.encode():
+            return model.Buffers(entry.Buffer()).DataAsNumpy().tobytes()
+    return None
+
+
+def _load_delegate(library: str) -> litert.Delegate:
+    try:
+        return litert.load_delegate(library)
+    except (OSError, ValueError, AttributeError) as error:
+        raise ModelError(f"the delegate {library} did not load: {first_line(error)}") from error

@@ -1,0 +1,137 @@
+"""Raster files, read in windows through rasterio."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import rasterio
+from rasterio.enums import ColorInterp
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+
+from sarnets.errors import InputError, first_line
+from sarnets.scene import rasters
+from sarnets.scene.rasters import Band, Raster
+
+DRIVERS = ["GTiff", "NITF", "PNG", "JPEG", "BMP", "JP2OpenJPEG"]
+"""Formats that hold their own pixels. Others, such as VRT, can name any file or address."""
+MAX_BLOCK_BYTES = 2 * 2**30
+
+_SETTINGS = {
+    "GTIFF_DIRECT_IO": "YES",
+    "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",
+    "CPL_VSIL_GZIP_WRITE_PROPERTIES": "NO",
+}
+
+
+@contextmanager
+def reading(name: object, **settings: Any) -> Iterator[None]:
+    """GDAL set up for our use, with its failures as one line that names the file."""
+    try:
+        with rasterio.Env(**_SETTINGS, **settings):
+            yield
+    except (RasterioError, rasterio._err.CPLE_BaseError) as error:
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        if "not recognized as" in str(cause):
+            raise InputError(f"{name}: is not a GeoTIFF, NITF, JPEG 2000, PNG or JPEG image") from error
+        raise InputError(f"{name}: is damaged or cut short: {first_line(cause)}") from error
+
+
+def open_dataset(location: str, name: object, threads: int = 1) -> Any:
+    """`location` is an absolute path, or one within `/vsizip/`."""
+    with reading(name, GDAL_NUM_THREADS=str(threads)), warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotGeoreferencedWarning)
+        dataset = rasterio.io.DatasetReader(location, driver=DRIVERS)
+    if not dataset.count:
+        raise InputError(f"{name}: has no bands")
+    rasters.check_size(dataset.shape, dataset.count, name)
+    if np.prod(dataset.block_shapes[0], dtype=float) * dataset.count * _dtype(dataset).itemsize > MAX_BLOCK_BYTES:
+        raise InputError(f"{name}: is stored in blocks of more than {MAX_BLOCK_BYTES // 2**30} GB: save it tiled")
+    return dataset
+
+
+def _dtype(dataset: Any, index: int = 0) -> np.dtype:
+    return np.dtype("complex64" if dataset.dtypes[index] == "complex_int16" else dataset.dtypes[index])
+
+
+class FileRaster(Raster):
+    def __init__(self, location: str, name: object, band: Band = None, threads: int = 1) -> None:
+        self.dataset = dataset = open_dataset(location, name, threads)
+        self.name, self.shape, self.palette = name, dataset.shape, None
+        # Reads stop in the middle of a row of blocks, which the cache should keep and nothing more.
+        block_row_bytes = dataset.block_shapes[0][0] * dataset.width * dataset.count * _dtype(dataset).itemsize
+        self.cache_bytes = 2**24 + block_row_bytes * 5 // 4
+
+        index = rasters.choose_band(list(dataset.descriptions), band, name)
+        self.indexes, self.dtype, self.nodata = [index + 1], _dtype(dataset, index), dataset.nodatavals[index]
+        self.band = dataset.descriptions[index] or f"band {index + 1}"
+        self.scale, self.offset = dataset.scales[index], dataset.offsets[index]
+        if (
+            band is None
+            and self.dtype == np.uint8
+            and dataset.colorinterp[0] == ColorInterp.red
+            and not any(dataset.descriptions)
+            and dataset.count in (3, 4)
+        ):
+            self.indexes, self.band = list(dataset.indexes), "grey"
+        elif dataset.colorinterp[index] == ColorInterp.palette and self.dtype == np.uint8:
+            colours = dataset.colormap(index + 1)
+            self.palette = rasters.to_grey(np.uint8([[colours.get(value, (0,) * 4) for value in range(256)]]))[0]
+            self.nodata = None
+        elif pair := self._i_and_q(index, asked=band is not None):
+            self.indexes, self.dtype, self.band = (
+                pair,
+                np.dtype("complex64"),
+                "bands {} and {} as I and Q".format(*pair),
+            )
+        elif (self.scale, self.offset) != (1, 0) and self.dtype.kind != "c":
+            self.dtype, self.nodata = np.dtype("float32"), None
+        self.is_plain = (
+            len(self.indexes) == 1
+            and self.palette is None
+            and self.dtype == _dtype(dataset, index)
+            and (self.scale, self.offset) == (1, 0)
+        )
+
+    def _i_and_q(self, index: int, asked: bool) -> list[int] | None:
+        """The numbers of the two bands that make this one complex, by their names or their values."""
+        dataset = self.dataset
+        names = [
+            (name or dataset.tags(number).get("NITF_ISUBCAT", "")).lower()
+            for number, name in enumerate(dataset.descriptions, 1)
+        ]
+        first = index - index % 2
+        if re.match(r"(i|real)(\b|_).*,(q|imag)", ",".join(names[first : first + 2])):
+            return [first + 1, first + 2]
+        if dataset.count != 2 or self.dtype.kind not in "if" or (asked and any(names)):
+            return None
+        top, left = (max(side // 2 - 128, 0) for side in self.shape)
+        with reading(self.name):
+            middle = dataset.read(window=((top, min(top + 256, self.shape[0])), (left, min(left + 256, self.shape[1]))))
+        return [1, 2] if rasters.looks_like_i_and_q(middle) else None
+
+    def read(self, rows: slice, columns: slice, out: np.ndarray | None = None) -> np.ndarray:
+        window = tuple(part.indices(side)[:2] for part, side in zip((rows, columns), self.shape, strict=True))
+        with reading(self.name, GDAL_CACHEMAX=self.cache_bytes):
+            if self.is_plain:
+                return self.dataset.read(self.indexes[0], window=window, out=out)
+            pixels = self._combined(self.dataset.read(self.indexes, window=window))
+        if out is not None:
+            out[:] = pixels
+        return pixels
+
+    def _combined(self, bands: np.ndarray) -> np.ndarray:
+        if self.palette is not None:
+            return self.palette[bands[0]]
+        if len(bands) > 1:
+            return rasters.to_complex(bands) if len(bands) == 2 else rasters.to_grey(np.moveaxis(bands, 0, -1))
+        scaled = (bands[0] * self.scale + self.offset).astype(self.dtype)
+        return np.where(bands[0] == self.dataset.nodatavals[self.indexes[0] - 1], np.nan, scaled)
+
+    def close(self) -> None:
+        self.dataset.close()

@@ -1,0 +1,75 @@
+"""The sea's level across a tile, and the scaling that brings it to the grey that the networks know."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+SEA_GREY = 13.0
+CELL_PX = 32
+
+Rectangle = tuple[int, int, int, int]
+"""Left, top, right and bottom in pixels."""
+
+_ZONE_CELLS = 8
+_SEA_QUANTILE = 0.25
+"""Land and ships are brighter than the sea, and slicks are darker but small: the sea is a low quantile."""
+
+
+def _halved(pixels: np.ndarray) -> np.ndarray:
+    return cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+class Tile:
+    """A piece of a scene in linear amplitude or 8-bit grey, and its statistics in cells of 32 × 32 pixels."""
+
+    def __init__(self, pixels: np.ndarray) -> None:
+        self.pixels = pixels
+
+    @cached_property
+    def means_2x2(self) -> np.ndarray:
+        """Padded with nodata to whole cells, as are the statistics that follow from it."""
+        below, right = (-side % CELL_PX for side in self.pixels.shape)
+        ragged = below or right
+        return _halved(
+            cv2.copyMakeBorder(self.pixels, 0, below, 0, right, cv2.BORDER_CONSTANT) if ragged else self.pixels
+        )
+
+    @cached_property
+    def means_4x4(self) -> np.ndarray:
+        return _halved(self.means_2x2)
+
+    @cached_property
+    def cell_means(self) -> np.ndarray:
+        """Of the valid pixels. NaN for a cell with none, or with too few where its tile has better cells."""
+        means = self.means_4x4.astype(np.float32)
+        totals = _halved(_halved(_halved(means)))
+        if self.means_4x4.min() > 0:
+            return totals
+        valid = _halved(_halved(_halved((means > 0).astype(np.float32))))
+        enough = valid > min(0.5, valid.max() / 2)
+        return np.divide(totals, valid, out=np.full_like(totals, np.nan), where=enough)
+
+    @cached_property
+    def gain(self) -> np.ndarray:
+        """For each cell, the factor that brings the sea within about 400 pixels to `SEA_GREY`."""
+        rows, columns = self.cell_means.shape
+        padding = [(_ZONE_CELLS, _ZONE_CELLS + -side % _ZONE_CELLS) for side in (rows, columns)]
+        padded = np.pad(self.cell_means, padding, constant_values=np.nan)
+        zones = sliding_window_view(padded, (3 * _ZONE_CELLS,) * 2)[::_ZONE_CELLS, ::_ZONE_CELLS]
+        ranked = np.sort(zones.reshape(*zones.shape[:2], -1), axis=-1)
+        rank = (np.isfinite(ranked).sum(axis=-1, keepdims=True) * _SEA_QUANTILE).astype(int)
+        level = np.take_along_axis(ranked, rank, axis=-1)[..., 0]
+        level[np.isnan(level)] = np.nanmedian(level) if np.isfinite(level).any() else 1
+        return cv2.resize(SEA_GREY / level, None, fx=_ZONE_CELLS, fy=_ZONE_CELLS)[:rows, :columns]
+
+    def grey(self, rectangle: Rectangle | None = None) -> np.ndarray:
+        """A part of the tile as the network takes it. 8-bit pixels stay as they are."""
+        left, top, right, bottom = rectangle or (0, 0, *self.pixels.shape[::-1])
+        pixels = self.pixels[top:bottom, left:right]
+        if pixels.dtype == np.uint8:
+            return pixels
+        cells = self.gain[top // CELL_PX : -(-bottom // CELL_PX), left // CELL_PX : -(-right // CELL_PX)]
+        gain = cv2.resize(cells, pixels.shape[::-1])
+        return cv2.convertScaleAbs(cv2.min(cv2.multiply(pixels.astype(np.float32, copy=False), gain), 255.0))

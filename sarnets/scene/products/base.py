@@ -1,0 +1,89 @@
+"""What every product reader gives, and the files that it reads from."""
+
+import zipfile
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+from xml.etree.ElementTree import Element
+
+from sarnets import xmlfiles
+from sarnets.errors import InputError, first_line
+from sarnets.scene.geolocation import Locator
+from sarnets.scene.rasters import Band, Raster
+
+MAX_MEMBER_BYTES = 32 * 2**30
+"""The largest Sentinel-1 measurement files have about 3 GB."""
+
+
+@dataclass(frozen=True)
+class Product:
+    kind: str
+    raster: Raster
+    time: datetime | None = None
+    locator: Locator | None = None
+    pixel_size_m: tuple[float, float] | None = None
+    """On the ground, along x and y, where the metadata states it."""
+    units: str | None = None
+    """Where the metadata states them."""
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path
+    band: Band = None
+    threads: int = 1
+
+
+class Package:
+    """The files of a product's folder or zip. Nothing outside it can be reached through this."""
+
+    def __init__(self, root: Path) -> None:
+        self.root, self.is_zip = root, root.is_file()
+        if self.is_zip:
+            try:
+                with zipfile.ZipFile(root) as archive:
+                    sizes = {item.filename: item.file_size for item in archive.infolist() if not item.is_dir()}
+            except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+                raise InputError(f"{root}: is not a whole zip file, as after a broken download: {error}") from error
+        else:
+            found = (path for depth in ("*", "*/*") for path in root.glob(depth) if path.is_file())
+            sizes = {path.relative_to(root).as_posix(): path.stat().st_size for path in found}
+        self.sizes = {
+            PurePosixPath(name): size
+            for name, size in sorted(sizes.items())
+            if not any(part.startswith((".", "__MACOSX")) for part in name.split("/"))
+        }
+
+    def find(self, pattern: str) -> list[PurePosixPath]:
+        """The files whose path ends as the lower-case glob pattern says, in any letter case."""
+        return [member for member in self.sizes if PurePosixPath(str(member).lower()).match(pattern)]
+
+    def name(self, member: PurePosixPath) -> str:
+        return f"{self.root}/{member}"
+
+    def location(self, member: PurePosixPath) -> str:
+        """Where GDAL finds a file."""
+        if not self.sizes[member]:
+            raise InputError(f"{self.name(member)}: is empty, as after a broken download")
+        if self.is_zip:
+            if self.sizes[member] > MAX_MEMBER_BYTES:
+                raise InputError(f"{self.name(member)}: unpacks to more than the limit of {MAX_MEMBER_BYTES >> 30} GB")
+            return f"/vsizip/{{{self.root.resolve()}}}/{member}"
+        path = (self.root / member).resolve()
+        if not path.is_relative_to(self.root.resolve()):
+            raise InputError(f"{self.name(member)}: is a link to a file outside the product")
+        return str(path)
+
+    def read(self, member: PurePosixPath) -> bytes:
+        """A metadata file, or enough of it to see that it is past the limit."""
+        location = self.location(member)
+        if not self.is_zip:
+            return xmlfiles.read_limited(Path(location))
+        try:
+            with zipfile.ZipFile(self.root) as archive, archive.open(str(member)) as file:
+                return file.read(xmlfiles.MAX_XML_BYTES + 1)
+        except Exception as error:  # zipfile passes on each decompressor's own errors.
+            raise InputError(f"{self.name(member)}: cannot be unpacked: {first_line(error)}") from error
+
+    def xml(self, member: PurePosixPath) -> Element:
+        return xmlfiles.parse(self.read(member), self.name(member))

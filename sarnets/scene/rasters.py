@@ -1,0 +1,108 @@
+"""One band of pixels, wherever it is held."""
+
+import math
+from abc import ABC, abstractmethod
+
+import cv2
+import numpy as np
+
+from sarnets.errors import InputError
+
+MAX_PIXELS = 50 * 10**9
+MAX_WIDTH_PX = 500_000
+MAX_BANDS = 64
+
+Band = str | int | None
+
+POLARISATIONS = ("vh", "hv", "vv", "hh")
+"""In order of choice: the sea is darkest, and changes least with the wind, in cross polarisation."""
+
+
+class Raster(ABC):
+    shape: tuple[int, int]
+    dtype: np.dtype
+    band: str
+    """Which band this is, in words."""
+    nodata: float | None = None
+
+    @abstractmethod
+    def read(self, rows: slice, columns: slice, out: np.ndarray | None = None) -> np.ndarray:
+        """The pixels as stored, or as complex numbers from I and Q. Only `out`, if given, may be written to."""
+
+    def close(self) -> None:  # noqa: B027
+        pass
+
+
+class ArrayRaster(Raster):
+    def __init__(self, pixels: np.ndarray, band: Band = None, name: str = "array") -> None:
+        """`pixels` is `[rows, columns]`, with any bands first or last. 8-bit triples are red, green and blue."""
+        if np.ma.isMaskedArray(pixels):
+            pixels = np.ma.filled(pixels, np.nan if pixels.dtype.kind == "f" else 0)
+        if pixels.ndim not in (2, 3) or not pixels.size or pixels.dtype.kind not in "uifc":
+            raise InputError(f"{name}: expected numbers of shape [rows, columns], not {pixels.dtype} {pixels.shape}")
+        pixels = np.atleast_3d(pixels.astype(pixels.dtype.newbyteorder("="), copy=False))
+        if pixels.shape[2] > 4 and pixels.shape[0] < pixels.shape[2]:
+            pixels = np.moveaxis(pixels, 0, -1)
+        count = pixels.shape[2]
+        check_size(pixels.shape[:2], count, name)
+        if band is None and pixels.dtype == np.uint8 and count in (3, 4):
+            self.pixels, self.band = to_grey(pixels), "grey"
+        elif band is None and count == 2 and looks_like_i_and_q(np.moveaxis(pixels, -1, 0)):
+            self.pixels, self.band = to_complex(np.moveaxis(pixels, -1, 0)), "I and Q"
+        else:
+            index = choose_band([None] * count, band, name)
+            self.pixels, self.band = np.ascontiguousarray(pixels[..., index]), f"band {index + 1}"
+        self.shape, self.dtype = self.pixels.shape, self.pixels.dtype
+
+    def read(self, rows: slice, columns: slice, out: np.ndarray | None = None) -> np.ndarray:
+        if out is None:
+            return self.pixels[rows, columns]
+        out[:] = self.pixels[rows, columns]
+        return out
+
+
+def check_size(shape: tuple[int, ...], bands: int, name: object) -> None:
+    if math.prod(shape) > MAX_PIXELS or shape[1] > MAX_WIDTH_PX or bands > MAX_BANDS:
+        raise InputError(
+            f"{name}: {shape[1]:,} × {shape[0]:,} pixels in {bands} bands is past the limit of "
+            f"{MAX_PIXELS:,} pixels, {MAX_WIDTH_PX:,} across, and {MAX_BANDS} bands"
+        )
+
+
+def choose_band(names: list[str | None], band: Band, source: object) -> int:
+    """The index of the band asked for, or else of the best polarisation, or else of the first."""
+    plain = [(name or "").casefold() for name in names]
+    words = ["".join(c if c.isalnum() else " " for c in name).split() for name in plain]
+    asked = str(band).strip().casefold()
+    for wanted in POLARISATIONS if band is None else (asked,):
+        matches = [plain.index(wanted)] if wanted in plain else [i for i, some in enumerate(words) if wanted in some]
+        if matches and not wanted.isdigit():
+            return matches[0]
+    if band is None:
+        return 0
+    if asked.isdigit() and 1 <= int(asked) <= len(names):
+        return int(asked) - 1
+    listed = ", ".join(f"{number} ({name})" if name else str(number) for number, name in enumerate(names, 1))
+    raise InputError(f"{source}: has no band {band!r}, only {listed}")
+
+
+def to_grey(colours: np.ndarray) -> np.ndarray:
+    """8-bit `[rows, columns, 3 or 4]` as grey, and black where it is transparent."""
+    grey = cv2.cvtColor(np.ascontiguousarray(colours), cv2.COLOR_RGB2GRAY)
+    # A fourth band that is nowhere opaque is data, not transparency.
+    return grey * (colours[..., 3] > 0) if colours.shape[2] == 4 and colours[..., 3].any() else grey
+
+
+def to_complex(i_and_q: np.ndarray) -> np.ndarray:
+    pixels = np.empty(i_and_q.shape[1:], np.complex64)
+    pixels.real, pixels.imag = i_and_q
+    return pixels
+
+
+def looks_like_i_and_q(bands: np.ndarray) -> bool:
+    """Whether two bands `[2, ...]` are each as often negative as positive, and independently so."""
+    if bands.dtype.kind not in "if":
+        return False
+    signs = np.sign(bands.reshape(2, -1)[:, :: max(bands.size // 200_000, 1)])
+    signs = signs[:, np.all(np.abs(signs) == 1, axis=0)]
+    return signs.size > 0 and bool(np.all(np.abs([*signs.mean(axis=1), signs.prod(axis=0).mean()]) < 0.25))

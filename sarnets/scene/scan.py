@@ -1,0 +1,159 @@
+"""One pass over a scene: this thread reads strips in order, while others screen their tiles and run the network."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sarnets.errors import InputError
+from sarnets.options import Options
+from sarnets.runtime.decoding import Candidates
+from sarnets.runtime.runners import Runner
+from sarnets.scene import merging, screen, views, windows
+from sarnets.scene.levels import CELL_PX, Rectangle, Tile
+from sarnets.scene.source import Scene
+from sarnets.scene.views import View
+from sarnets.scene.windows import Span
+
+SCREEN_FROM_PX = 4_200_000
+_TILE_WH = (4096, 1024)
+_CROPS_SHARE = 0.6
+"""Where the screen's crops cover more of a window than this, the plain window costs less."""
+_EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
+
+Skip = Callable[[tuple[float, ...]], bool]
+"""Whether a rectangle of stored pixels may be left out."""
+
+
+class Outcome(NamedTuple):
+    ships: Candidates
+    """In working pixels."""
+    network_share: float
+    warning: str | None
+
+
+class _Piece(NamedTuple):
+    pixels: np.ndarray
+    rows: list[Span]
+    columns: list[Span]
+
+
+class _Result(NamedTuple):
+    by_view: list[Candidates]
+    network_px: int
+    extremes: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Scan:
+    scene: Scene
+    runner: Runner
+    options: Options
+    threshold: float
+    skip: Skip | None = None
+
+    def run(self, progress: bool = False) -> Outcome:
+        layout = windows.lay_out(self.scene, self.runner, self.options)
+        rows, columns = windows.grouped(layout.rows, _TILE_WH[1]), windows.grouped(layout.columns, _TILE_WH[0])
+        strips: Iterable[np.ndarray] = self.scene.strips([(run[0].start, run[-1].stop) for run in rows])
+        if progress and len(rows) > 2:
+            from tqdm import tqdm
+
+            strips = tqdm(strips, total=len(rows), unit="strip", leave=False, disable=None)
+        pieces = (
+            _Piece(strip[:, across[0].start : across[-1].stop], down, across)
+            for strip, down in zip(strips, rows, strict=True)
+            for across in columns
+        )
+        workers = min(self.runner.threads, len(rows) * len(columns))
+
+        def work(piece: _Piece) -> _Result:
+            return self._tile(piece, layout, self.runner.threads // workers)
+
+        results = list(
+            _in_order(work, pieces, workers, max(len(columns), 2 * workers)) if workers > 1 else map(work, pieces)
+        )
+        ships = merging.merge([found for r in results for found in r.by_view], self.threshold, self.options.merge)
+        share = sum(result.network_px for result in results) / math.prod(self.scene.shape)
+        return Outcome(ships, share, self._check_content([result.extremes for result in results]))
+
+    def _check_content(self, extremes: list[tuple[float, float]]) -> str | None:
+        lowest, highest = min(low for low, _ in extremes), max(high for _, high in extremes)
+        if highest == 0 and (self.scene.units != "grey" or self.scene.raster.nodata is not None):
+            raise InputError(f"{self.scene.name}: every pixel is nodata")
+        return "every pixel has the same value, so no ship could show" if lowest == highest else None
+
+    def _tile(self, piece: _Piece, layout: windows.Layout, threads: int) -> _Result:
+        tile, origin = Tile(piece.pixels), (piece.columns[0].start, piece.rows[0].start)
+        extremes = _extremes(piece.pixels)
+        chosen = []
+        if extremes[0] < extremes[1]:
+            chosen = [
+                _window(down, across, origin, self.options.merge) for down in piece.rows for across in piece.columns
+            ]
+            screened = self.options.screen
+            if screened is None:
+                screened = math.prod(self.scene.shape) > SCREEN_FROM_PX
+            if screened and self.options.merge == "cells":
+                places = screen.places(screen.hits(tile), 1 if layout.longest_ship_px < 100 else 2)
+                chosen = [view for window in chosen for view in _crops_or_whole(window, places)]
+        if self.skip:
+            chosen = [view for view in chosen if not self.skip(self._stored_pixels(view, origin))]
+        found = views.look(self.runner, tile, chosen, layout.zoom, self.threshold, threads)
+        by_view = [some.moved(1, np.array(origin)) for some in found if len(some.score)]
+        return _Result(by_view, sum(_area(view.shown) for view in chosen), extremes)
+
+    def _stored_pixels(self, view: View, origin: tuple[int, int]) -> tuple[float, ...]:
+        return tuple(np.add(_shared(view.shown, view.owned), origin * 2) * (self.scene.looks_xy * 2))
+
+
+def _in_order(
+    work: Callable[[_Piece], _Result], pieces: Iterator[_Piece], workers: int, ahead: int
+) -> Iterator[_Result]:
+    """Like `Executor.map`, but reads only so far ahead, which bounds the memory."""
+    with ThreadPoolExecutor(workers) as pool:
+        pending: deque[Future[_Result]] = deque()
+        for piece in pieces:
+            pending.append(pool.submit(work, piece))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _extremes(pixels: np.ndarray) -> tuple[float, float]:
+    """Two different values if there are any, which a few pixels nearly always show."""
+    few = pixels[::61, ::61]
+    some = few if few.min() < few.max() else pixels
+    return float(some.min()), float(some.max())
+
+
+def _window(down: Span, across: Span, origin: tuple[int, int], merge: str) -> View:
+    x, y = origin
+    core = (across.core_start - x, down.core_start - y, across.core_stop - x, down.core_stop - y)
+    return View(
+        (across.start - x, down.start - y, across.stop - x, down.stop - y), core if merge == "cells" else _EVERYWHERE
+    )
+
+
+def _crops_or_whole(window: View, places: list[Rectangle]) -> list[View]:
+    crops = []
+    for place in places:
+        owned = _shared(_shared(place, window.shown), window.owned)
+        if _area(owned):
+            # A place is its hits and a cell round them, which is context enough for a small ship.
+            context = CELL_PX * (max(place[2] - place[0], place[3] - place[1]) > 4 * CELL_PX)
+            grown = (place[0] - context, place[1] - context, place[2] + context, place[3] + context)
+            crops.append(View(_shared(grown, window.shown), _shared(place, window.owned)))
+    return crops if sum(_area(crop.shown) for crop in crops) < _CROPS_SHARE * _area(window.shown) else [window]
+
+
+def _shared(a: tuple, b: tuple) -> tuple:
+    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+
+
+def _area(rectangle: tuple) -> int:
+    return max(rectangle[2] - rectangle[0], 0) * max(rectangle[3] - rectangle[1], 0)

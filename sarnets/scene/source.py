@@ -1,0 +1,115 @@
+"""A scene as the network needs it: linear amplitude in near-square pixels, a strip of rows at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from sarnets.errors import InputError
+from sarnets.options import Options
+from sarnets.scene import radiometry
+from sarnets.scene.products import Product, Request, open_product
+from sarnets.scene.rasters import ArrayRaster
+from sarnets.times import to_utc
+
+Source = str | PathLike[str] | np.ndarray
+
+FINEST_PIXEL_M = 2.5
+"""Finer scenes are averaged to about this, at which a 400 m ship is as long as the longest that the models know."""
+COARSEST_PIXEL_M = 60.0
+
+_CHUNK_PX = 2**21
+_UNIT_WORDS = {"grey": "8-bit grey", "db": "dB", "db/100": "hundredths of dB"}
+
+
+class Scene:
+    """An open input. Its `shape` and all that it reads are in working pixels: blocks of `looks_xy` stored ones."""
+
+    def __init__(self, source: Source, options: Options | None = None, threads: int = 1) -> None:
+        options = options or Options()
+        if isinstance(source, str | PathLike):
+            self.name, product = str(source), open_product(Request(Path(source), options.band, threads))
+        else:
+            self.name, product = "array", Product("array", ArrayRaster(np.asanyarray(source), options.band))
+        self.kind, self.raster, self.locator = product.kind, product.raster, product.locator
+        self.size_wh = self.raster.shape[::-1]
+        self.time = to_utc(options.time) if options.time else product.time
+        self.pixel_size_m = product.pixel_size_m or (self.locator.pixel_size_m() if self.locator else None)
+        if options.pixel_size_m and not self.pixel_size_m:
+            self.pixel_size_m = (options.pixel_size_m, options.pixel_size_m)
+        self.looks_xy = self._choose_looks()
+        self.shape = (math.ceil(self.size_wh[1] / self.looks_xy[1]), math.ceil(self.size_wh[0] / self.looks_xy[0]))
+
+        stated = None if self.raster.dtype.kind == "c" else options.units or product.units
+        self.units = stated or radiometry.infer_units(self.raster)
+        grounds = (
+            ""
+            if self.units in ("grey", "complex")
+            else " (as told)"
+            if options.units
+            else " (from the metadata)"
+            if stated
+            else " (inferred)"
+        )
+        self.units_in_words = _UNIT_WORDS.get(self.units, self.units) + grounds
+        # Counts and grey need no converting, so they go from the file straight into the strip.
+        self.is_ready = self.looks_xy == (1, 1) and (self.units, self.raster.dtype) in (
+            ("grey", np.uint8),
+            ("amplitude", np.uint16),
+        )
+        self.dtype = self.raster.dtype if self.is_ready or self.units == "grey" else np.dtype(np.float32)
+
+    def _choose_looks(self) -> tuple[int, int]:
+        if self.pixel_size_m is None:
+            return 1, 1
+        coarsest = max(self.pixel_size_m)
+        if not (min(self.pixel_size_m) >= 0.01 and coarsest <= COARSEST_PIXEL_M):
+            cause = (
+                "coarse to show ships" if coarsest > COARSEST_PIXEL_M else "fine to be real: check its georeferencing"
+            )
+            raise InputError(
+                f"{self.name}: pixels of {coarsest:.3g} m are too {cause} (0.01 to {COARSEST_PIXEL_M:.0f} m are taken)"
+            )
+        x, y = (max(round(max(coarsest, FINEST_PIXEL_M) / side), 1) for side in self.pixel_size_m)
+        return x, y
+
+    @property
+    def working_pixel_m(self) -> float | None:
+        """The finer side of a working pixel."""
+        return self.pixel_size_m and min(side * n for side, n in zip(self.pixel_size_m, self.looks_xy, strict=True))
+
+    def read(self, top: int, out: np.ndarray, left: int = 0) -> np.ndarray:
+        """Fill `out` with the working pixels from `top` and `left` on. Nodata is 0."""
+        (across, down), nodata = self.looks_xy, self.raster.nodata
+        columns = slice(left * across, (left + out.shape[1]) * across)
+        step = max(_CHUNK_PX // (out.shape[1] * across * down), 8)
+        for first in range(0, len(out), max(len(out), 1) if self.is_ready else step):
+            chunk = out[first:] if self.is_ready else out[first : first + step]
+            rows = slice((top + first) * down, (top + first + len(chunk)) * down)
+            if self.is_ready:
+                self.raster.read(rows, columns, chunk)
+                if nodata and chunk.min() <= nodata <= chunk.max():
+                    chunk[chunk == nodata] = 0
+            else:
+                amplitude = radiometry.to_amplitude(self.raster.read(rows, columns), self.units, nodata)
+                chunk[:] = radiometry.multilook(amplitude, self.looks_xy)
+        return out
+
+    def strips(self, spans: Sequence[tuple[int, int]]) -> Iterator[np.ndarray]:
+        """The rows from each top to bottom. Overlap is copied, so a file is read once, in order, as zips need."""
+        tail, tail_bottom = np.empty((0, self.shape[1]), self.dtype), 0
+        for top, bottom in spans:
+            strip, shared = np.empty((bottom - top, self.shape[1]), self.dtype), max(tail_bottom - top, 0)
+            strip[:shared] = tail[len(tail) - shared :]
+            self.read(top + shared, strip[shared:])
+            tail, tail_bottom = strip, bottom
+            yield strip
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.raster.close()
