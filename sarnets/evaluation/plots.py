@@ -12,6 +12,7 @@ from sarnets.errors import require
 from sarnets.evaluation import metrics
 from sarnets.evaluation.run import Evaluation
 from sarnets.files import atomic
+from sarnets.runtime.card import Anchors
 from sarnets.scene import previews
 
 _WORST_IMAGES = 12
@@ -69,7 +70,8 @@ def plot_worst(evaluation: Evaluation, path: Path) -> None:
             axis.set_title(title, fontsize=9, parse_math=False)
 
 
-def plot_anchors(sizes_wh: np.ndarray, anchors_wh: np.ndarray, path: Path) -> None:
+def plot_anchors(sizes_wh: np.ndarray, anchors: Anchors, path: Path) -> None:
+    anchors_wh = np.array(anchors)
     with _figure(path, 1, 1, 6.5) as (axis,):
         axis.scatter(*sizes_wh.T, 6, boxes.shape_iou(sizes_wh[:, None], anchors_wh).argmax(axis=1), cmap="tab10")
         axis.scatter(*anchors_wh.T, 90, "black", marker="x", label="anchors")

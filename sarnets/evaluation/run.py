@@ -1,6 +1,6 @@
 """A model on a labelled split."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -40,27 +40,25 @@ class Evaluation:
         }
 
 
-def score_samples(detector: Detector, samples: Iterable[Sample]) -> list[Scored]:
+def score_samples(detector: Detector, samples: Sequence[Sample]) -> list[Scored]:
+    known = detector.card.class_names
+    labelled = sorted({label.name for sample in samples for label in sample.labels})
+    # "boat" in the labels and "ship" in the model are one class, when neither has another.
+    renamed = {"label": labelled[0]} if len(known) == len(labelled) == 1 else {}
+    if labelled and not renamed and not set(known) & set(labelled):
+        raise InputError(f"the labels have the classes {', '.join(labelled)}, and the model {', '.join(known)}")
     images = []
     for sample in samples:
         ships = detector(sample.image, threshold=min(metrics.LOWEST_SCORE, detector.options.threshold or 1))
-        fitted = sample.fitted(ships.summary.size_wh)
-        images.append(Scored(fitted, ships))
+        images.append(Scored(sample.fitted(ships.summary.size_wh), ships.with_columns(**renamed)))
     return images
 
 
 def evaluate(model: Any, data: str | PathLike[str], split: str | None = None, **settings: Any) -> Evaluation:
     """Score anything that `Detector` takes, with its `settings`, on a labelled folder or a TFDS name."""
-    labelled = open_data(data)
-    split, samples = labelled.for_scoring(split)
+    split, samples = open_data(data).for_scoring(split)
     detector = Detector(model, **settings)
-    known, wanted = detector.card.class_names, labelled.class_names
     images = score_samples(detector, samples)
-    if len(known) == len(wanted) == 1:
-        # "boat" in the labels and "ship" in the model are one class.
-        images = [Scored(image.sample, image.ships.with_columns(label=wanted[0])) for image in images]
-    elif not set(known) & set(wanted):
-        raise InputError(f"{data}: has the classes {', '.join(wanted)}, and the model {', '.join(known)}")
     threshold = detector.options.threshold or detector.card.threshold
     return Evaluation(detector.runner.name, str(data), split, threshold, images)
 

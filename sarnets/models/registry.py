@@ -8,8 +8,8 @@ from typing import Any
 
 import keras
 
-from sarnets.errors import ModelError
-from sarnets.models import storage
+from sarnets.errors import ModelError, first_line
+from sarnets.models import mobilenet, storage
 from sarnets.runtime import catalog
 from sarnets.runtime.card import card_of
 
@@ -45,11 +45,16 @@ def build(
         options = {**stored.card.options, **options}
 
     names = _class_names(class_names, num_classes, stored.card.class_names if stored else ("ship",))
-    model = builder(input_size, names, **options)
+    try:
+        model = builder(input_size, names, **options)
+    except TypeError as error:
+        if not options:
+            raise
+        raise ModelError(f"{name} does not take the options {options}: {first_line(error)}") from error
     if stored:
         storage.restore(model, stored)
     if weights == "imagenet":
-        pkgutil.resolve_name("sarnets.models.mobilenet:load_imagenet")(model)
+        mobilenet.load_imagenet(model)
     if anchors is not None:
         if len(anchors) != len(card_of(model).anchors_wh):
             raise ModelError(f"{name} takes {len(card_of(model).anchors_wh)} anchors, not {len(anchors)}")
@@ -66,9 +71,13 @@ def _class_names(names: Sequence[str] | None, count: int | None, default: tuple[
     return tuple(names)
 
 
+def from_stored(stored: storage.Stored, input_size: int | None = None) -> keras.Model:
+    card = stored.card
+    model = build(card.architecture, input_size=input_size, class_names=card.class_names, **card.options)
+    storage.restore(model, stored)
+    return model
+
+
 def rebuild(model: keras.Model, input_size: int | None = None) -> keras.Model:
     """A copy with another input size, in the precision that Keras is now set to."""
-    card = card_of(model)
-    copy = build(card.architecture, input_size=input_size, class_names=card.class_names, **card.options)
-    storage.restore(copy, storage.Stored(card, model.get_weights()))
-    return copy
+    return from_stored(storage.Stored(card_of(model), model.get_weights()), input_size)

@@ -52,7 +52,7 @@ def candidates(card: Card, outputs: Mapping[str, np.ndarray], threshold: float) 
     floor = threshold * VOTER_SHARE
     found = []
     for stride in card.strides:
-        raw = {part: outputs[f"{part}_{stride}"].reshape(-1, values) for part, values in card.parts.items()}
+        raw = heads.by_slot(card, stride, outputs)
         # No score exceeds the sigmoid of its logit (or of its objectness), so only a few need computing.
         leading = raw["score"] if card.head == "edges" else raw["score"][:, :1]
         slot = np.unique(np.flatnonzero(leading >= math.log(floor / (1 - floor))) // leading.shape[1])

@@ -3,6 +3,7 @@
 A head is a grid of cells with `card.slots` predictions each. Slots are numbered row by row, cell by cell.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,11 @@ def split(card: Card, head: Tensor) -> dict[str, Tensor]:
         parts[part] = head[..., first : first + card.slots * values]
         first += card.slots * values
     return parts
+
+
+def by_slot(card: Card, stride: int, outputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """One image's named outputs at a stride, as parts of `[slots, values]`."""
+    return {part: outputs[f"{part}_{stride}"].reshape(-1, values) for part, values in card.parts.items()}
 
 
 def sigmoid(logit: Tensor, xp: Any = np) -> Tensor:

@@ -1,11 +1,15 @@
 """Anchors by k-means on 1 − IoU, as both papers choose them."""
 
+from os import PathLike
+
 import numpy as np
 
 from sarnets import boxes
 from sarnets.errors import InputError
+from sarnets.labels.sources import open_data
 from sarnets.runtime.card import Anchors
 from sarnets.training.chips import Chip
+from sarnets.training.loading import load_chips
 
 _RESTARTS = 8
 _ROUNDS = 100
@@ -14,6 +18,12 @@ _ROUNDS = 100
 def ship_sizes(chips: list[Chip], resize: int | None = None) -> np.ndarray:
     """Width and height of every ship as the network sees it."""
     return np.concatenate([boxes.size_wh(c.boxes) * (resize / max(c.pixels.shape) if resize else 1) for c in chips])
+
+
+def sizes_in(data: str | PathLike[str], resize: int | None = None) -> np.ndarray:
+    """`ship_sizes` of a data set's train split."""
+    labelled = open_data(data)
+    return ship_sizes(load_chips(labelled.for_training()[0], labelled.class_names, resize), resize)
 
 
 def mean_iou(sizes_wh: np.ndarray, anchors_wh: Anchors | np.ndarray) -> float:

@@ -5,16 +5,16 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import cv2
 import keras
 import numpy as np
 
-from sarnets.errors import InputError
+from sarnets.labels.examples import to_sample
 from sarnets.losses import rows
 from sarnets.runtime.card import Card, card_of
 from sarnets.training import targets
 from sarnets.training.augment import Augmenter
-from sarnets.training.chips import Chip, make_ship
+from sarnets.training.chips import Chip
+from sarnets.training.loading import load_chips
 from sarnets.training.recipes import Recipe, recipe_for
 
 Batch = tuple[np.ndarray, Any]
@@ -30,7 +30,7 @@ def batches(chips: list[Chip], card: Card, recipe: Recipe, first_step: int = 0) 
         rng = np.random.default_rng([recipe.seed, step])
         images, ships = zip(*(augmenter.draw(rng) for _ in range(recipe.batch_size)), strict=True)
         by_head = tuple(targets.stack(list(head)) for head in zip(*map(make_targets, ships), strict=True))
-        pixels = np.repeat(np.stack(images)[..., None], card.channels, axis=-1).astype(np.float32)
+        pixels = np.stack([np.stack(images).astype(np.float32)] * card.channels, axis=-1)
         yield pixels, by_head if len(by_head) > 1 else by_head[0]
 
 
@@ -63,28 +63,12 @@ def pipeline(dataset: Any, model: keras.Model, batch_size: int | None = None, **
     first_steps = itertools.count(0, pool_size)
 
     def one_epoch() -> Iterator[Batch]:
-        examples = dataset.as_numpy_iterator()
-        while pool := [_to_chip(example, card) for example in itertools.islice(examples, pool_size)]:
-            count = math.ceil(len(pool) / recipe.batch_size)
-            yield from itertools.islice(batches(pool, card, recipe, next(first_steps)), count)
+        samples = (to_sample(example, card.class_names) for example in dataset.as_numpy_iterator())
+        while pool := list(itertools.islice(samples, pool_size)):
+            chips, count = load_chips(pool, card.class_names, recipe.resize), math.ceil(len(pool) / recipe.batch_size)
+            yield from itertools.islice(batches(chips, card, recipe, next(first_steps)), count)
 
     batched, examples = as_dataset(one_epoch, card, recipe), int(dataset.cardinality())
     if examples > 0:
         return batched.apply(tf.data.experimental.assert_cardinality(math.ceil(examples / recipe.batch_size)))
     return batched
-
-
-def _to_chip(example: dict[str, Any], card: Card) -> Chip:
-    image, objects = example["image"], example["objects"]
-    if image.dtype != np.uint8 or image.ndim != 3:
-        raise InputError(f"pipeline takes unbatched uint8 images, not {image.dtype} of shape {image.shape}")
-    if np.any(objects["label"] >= len(card.class_names)):
-        raise InputError(f"the data has class {objects['label'].max()}: build the model with more num_classes")
-    pixels = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.shape[2] == 3 else image[..., 0]
-    xyxy = objects["bbox"][:, [1, 0, 3, 2]] * np.tile(pixels.shape[::-1], 2)
-    shapes = objects.get("rotated_box", np.full((len(xyxy), 4, 2), np.nan))
-    ships = [
-        make_ship(box, shape if np.isfinite(shape).all() else None, int(label))
-        for box, shape, label in zip(xyxy, shapes, objects["label"], strict=True)
-    ]
-    return Chip(pixels, ships)

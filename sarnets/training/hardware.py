@@ -1,5 +1,6 @@
 """Making the most of the machine: every GPU, and 16-bit arithmetic where the hardware has it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -9,7 +10,8 @@ import keras
 
 def _cpu_has_bfloat16() -> bool:
     info = Path("/proc/cpuinfo")
-    return info.is_file() and "avx512_bf16" in info.read_text()
+    # Without oneDNN, TensorFlow only emulates it.
+    return os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0" and info.is_file() and "avx512_bf16" in info.read_text()
 
 
 @contextmanager

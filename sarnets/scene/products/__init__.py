@@ -39,7 +39,7 @@ def _is_product(names: list[str]) -> bool:
 
 
 def find_scenes(path: Path, leave_out: Path | None = None) -> list[Path]:
-    """The path itself if it is a file or a product's folder, and else every scene below it."""
+    """The path itself if it is a file or a product's folder, and else every scene below it, less one folder."""
     if not path.is_dir():
         return [path]
     scenes = []
@@ -56,10 +56,7 @@ def find_scenes(path: Path, leave_out: Path | None = None) -> list[Path]:
             continue
         inner[:] = [n for n in inner if not n.startswith((".", "__MACOSX")) and Path(parent, n).resolve() != unwanted]
         scenes += [link for link in links if _is_product([entry.name for entry in link.iterdir()])]
-        files = (Path(parent, name) for name in names if name.lower().endswith(SCENE_SUFFIXES) and name[0] != ".")
-        scenes += [
-            file for file in files if not (leave_out and file.name == leave_out.name and file.resolve() == unwanted)
-        ]
+        scenes += [Path(parent, name) for name in names if name.lower().endswith(SCENE_SUFFIXES) and name[0] != "."]
     if not scenes:
         raise InputError(f"{path}: has no scenes in it")
     return sorted(scenes)

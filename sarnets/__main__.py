@@ -1,0 +1,3 @@
+from sarnets.cli import main
+
+main()

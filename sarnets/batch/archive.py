@@ -1,0 +1,120 @@
+"""A folder of results, one a scene, that a rerun takes up where the last run stopped."""
+
+import dataclasses
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import sarnets
+from sarnets.batch import jobs
+from sarnets.batch.jobs import Job
+from sarnets.errors import InputError, SarnetsError
+from sarnets.files import atomic
+from sarnets.reports import csv
+from sarnets.reports.registry import check_output
+from sarnets.runtime.runners import model_path
+
+FORMAT_VERSION = 1
+RECORDS = ".sarnets"
+"""Holds a record for each scene: its result's name, a digest of what made it, and its row of the summary."""
+SUMMARY_COLUMNS = ("source", "result", "status", "time", "ships", "dark", "ais_missed", "fom", "units", "message")
+
+Row = dict[str, Any]
+
+
+def detect_archive(
+    job: Job, scenes: Sequence[Path], folder: Path, format: str = "geojson", scheduler: str | None = None
+) -> list[Row]:
+    """Write each scene's result and `summary.csv`, whose rows are returned. `status` is done, skipped or failed."""
+    folder, job = folder.absolute(), job.anchored()
+    scenes = [Path(os.path.abspath(scene)) for scene in scenes]  # noqa: PTH100 (a link keeps its own name)
+    check_output(folder / f"summary.{format}", ())
+    check_output(folder / "summary.csv", [job.options.ais])
+    inputs = {Path(file).resolve() for file in (*scenes, job.options.ais, job.options.land_mask) if file}
+    records = _read_records(folder)
+    settings = _digest(
+        sarnets.__version__,
+        _model_digest(job),
+        dataclasses.asdict(job.options),
+        job.delegate,
+        *(jobs.stamp(Path(f)) for f in (job.options.ais, job.options.land_mask) if f),
+    )
+
+    rows, tasks = {}, []
+    for scene, name in zip(scenes, _names(scenes, records), strict=True):
+        result, record = folder / f"{name}.{format}", records.get(str(scene), {})
+        if result.resolve() in inputs:
+            raise InputError(f"{result}: is an input, and would be overwritten: choose another folder")
+        digest = _digest(settings, format, jobs.stamp(scene))
+        if record.get("digest") == digest and result.is_file():
+            rows[scene] = record["row"] | {"status": "skipped"}
+        else:
+            tasks.append((scene, result, digest))
+    for index, outcome in jobs.each(_process, job, tasks, scheduler) if tasks else ():
+        scene = tasks[index][0]
+        failed = isinstance(outcome, SarnetsError)
+        rows[scene] = {"source": str(scene), "status": "failed", "message": str(outcome)} if failed else outcome
+
+    ordered = [rows[scene] for scene in scenes]
+    # Scenes of earlier runs stay in the summary for as long as their results stay in the folder.
+    earlier = [r["row"] for source, r in sorted(records.items()) if Path(source) not in rows and "row" in r]
+    listed = [row for row in earlier if (folder / row["result"]).is_file()] + ordered
+    with atomic(folder / "summary.csv") as draft:
+        draft.write_bytes(csv.encode_rows(SUMMARY_COLUMNS, (map(row.get, SUMMARY_COLUMNS) for row in listed)))
+    return ordered
+
+
+def _process(job: Job, scene: Path, result: Path, digest: str) -> Row:
+    ships = job.detector()(scene)
+    summary, ais = ships.summary, ships.summary.ais
+    row = {"source": str(scene), "result": result.name, "status": "done", "time": summary.time, "ships": len(ships)}
+    row |= {"units": summary.units, "message": summary.warning}
+    if ais:
+        row |= {"dark": ais.unmatched, "ais_missed": len(ais.missed), "fom": ais.fom and round(ais.fom, 3)}
+    # The first record claims the name and voids any old one, so a kill cannot pair a result with the wrong digest.
+    _write_record(scene, result)
+    ships.save(result)
+    _write_record(scene, result, digest=digest, row=row)
+    return row
+
+
+def _write_record(scene: Path, result: Path, **done: Any) -> None:
+    record = {"format_version": FORMAT_VERSION, "source": str(scene), "name": result.stem, **done}
+    with atomic(result.parent / RECORDS / f"{_digest(scene)}.json") as draft:
+        draft.write_text(json.dumps(record))
+
+
+def _read_records(folder: Path) -> dict[str, dict[str, Any]]:
+    records = {}
+    for path in (folder / RECORDS).glob("*.json"):
+        with suppress(ValueError, KeyError, TypeError):  # Without its record a scene is only done again.
+            record = json.loads(path.read_bytes())
+            if record["format_version"] <= FORMAT_VERSION and Path(record["name"]).name == record["name"]:
+                records[record["source"]] = record
+    return records
+
+
+def _names(scenes: Sequence[Path], records: dict[str, dict[str, Any]]) -> list[str]:
+    """Each scene's stem, with a digest of its path where another scene has or had that stem."""
+    stems = [scene.parent.stem if scene.name.lower() == "manifest.safe" else scene.stem for scene in scenes]
+    uses = Counter(name.casefold() for name in ("summary", *stems, *(record["name"] for record in records.values())))
+    fresh = (
+        stem if uses[stem.casefold()] == 1 else f"{stem}-{_digest(scene)[:8]}"
+        for scene, stem in zip(scenes, stems, strict=True)
+    )
+    return [records.get(str(scene), {}).get("name", name) for scene, name in zip(scenes, fresh, strict=True)]
+
+
+def _model_digest(job: Job) -> str:
+    """Of a model file's bytes, since installing the package again changes its time."""
+    path = model_path(job.model)
+    return jobs.stamp(path) if path.is_dir() else hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:32]

@@ -1,0 +1,117 @@
+"""Doing the same to many scenes, here or on a cluster, so that one bad scene does not stop the rest."""
+
+import dataclasses
+import functools
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sarnets.detections import Detections
+from sarnets.detector import Detector
+from sarnets.errors import InputError, SarnetsError, first_line, require
+from sarnets.options import Options
+from sarnets.runtime.catalog import DEFAULT_MODEL, PRESETS
+from sarnets.runtime.runners import model_path
+
+_log = logging.getLogger(__name__)
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a worker needs to detect as this process would."""
+
+    model: str = DEFAULT_MODEL
+    options: Options = field(default_factory=Options)
+    threads: int | None = None
+    delegate: str | None = None
+    progress: bool = False
+    model_stamp: str = ""
+    """Changes with the model's file, so that a long-lived worker does not keep an old one."""
+
+    def detector(self) -> Detector:
+        """Loaded once in each process."""
+        with _loading:
+            return _load(self)
+
+    def anchored(self) -> "Job":
+        """With absolute paths, since a worker has its own working folder."""
+        paths = {name: Path(file).absolute() for name in ("ais", "land_mask") if (file := getattr(self.options, name))}
+        model = self.model if self.model in PRESETS else str(Path(self.model).absolute())
+        stamps = [stamp(model_path(self.model)), *map(stamp, paths.values())]
+        return dataclasses.replace(
+            self, model=model, options=dataclasses.replace(self.options, **paths), model_stamp=" ".join(stamps)
+        )  # type: ignore[arg-type]
+
+
+def stamp(path: Path) -> str:
+    """The sizes and times of a file, or of a folder's files."""
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return str([(status.st_size, status.st_mtime_ns) for status in (f.stat() for f in files if f.is_file())])
+
+
+@functools.lru_cache(maxsize=1)
+def _load(job: Job) -> Detector:
+    settings = dataclasses.asdict(job.options)
+    return Detector(job.model, threads=job.threads, delegate=job.delegate, progress=job.progress, **settings)
+
+
+def each(
+    work: Callable[..., Any], job: Job, tasks: Sequence[tuple], scheduler: str | None
+) -> Iterator[tuple[int, Any]]:
+    """Each task's index with `work(job, *task)` or its `SarnetsError`, as they finish. A task starts with its scene."""
+    job.detector()  # A bad model is one error, not one for each scene.
+    if scheduler:
+        outcomes = _on_cluster(work, dataclasses.replace(job.anchored(), progress=False), tasks, scheduler)
+    else:
+        outcomes = ((index, _guarded(work, job, *task)) for index, task in enumerate(tasks))
+    if job.progress and len(tasks) > 1:
+        from tqdm import tqdm
+
+        outcomes = iter(tqdm(outcomes, total=len(tasks), unit="scene", leave=False, disable=None))
+    return outcomes
+
+
+def _guarded(work: Callable[..., Any], job: Job, scene: Path, *more: Any) -> Any:
+    try:
+        return work(job, scene, *more)
+    except SarnetsError as error:
+        # Without its traceback, which would keep the scene's pixels alive.
+        return type(error)(str(error))
+    except Exception as error:
+        _log.debug("%s failed", scene, exc_info=True)
+        return SarnetsError(f"{scene}: failed with {type(error).__name__}: {first_line(error)}")
+
+
+def _on_cluster(work: Callable[..., Any], job: Job, tasks: Sequence[tuple], address: str) -> Iterator[tuple[int, Any]]:
+    distributed = require("distributed", "cluster")
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{address}: no Dask scheduler answers there: {first_line(error)}") from error
+    with client:
+        if not client.nthreads():
+            _log.warning("%s has no workers yet: waiting for one", address)
+        # A partial keeps Dask from taking our dataclasses and tuples apart as a graph.
+        calls = (functools.partial(_guarded, work, job, scene.absolute(), *more) for scene, *more in tasks)
+        index_of = {client.submit(call, pure=False): index for index, call in enumerate(calls)}
+        for future in distributed.as_completed(list(index_of), loop=client.loop):
+            index = index_of.pop(future)
+            try:
+                yield index, future.result()
+            except Exception as error:  # Its workers died, or lack sarnets.
+                yield index, SarnetsError(f"{tasks[index][0]}: failed on the cluster: {first_line(error)}")
+
+
+def _detect(job: Job, scene: Path, name: str) -> Detections:
+    ships = job.detector()(scene)
+    return ships.with_columns(source=name, summaries=[dataclasses.replace(ships.summary, source=name)])
+
+
+def detect_each(job: Job, scenes: Sequence[Path], scheduler: str | None = None) -> list[Detections | SarnetsError]:
+    """The ships of each scene in order, or why it failed."""
+    outcomes = dict(each(_detect, job, [(scene, str(scene)) for scene in scenes], scheduler))
+    return [outcomes[index] for index in range(len(scenes))]

@@ -1,0 +1,154 @@
+"""`sarnets detect` and `sarnets demo`."""
+
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sarnets.cli.output import count, say
+from sarnets.errors import InputError, SarnetsError
+from sarnets.options import MERGES, UNITS, Options
+from sarnets.runtime.catalog import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from sarnets.batch import Job
+    from sarnets.detections import Detections
+
+_MISSED_SHOWN = 20
+
+threads_option = click.option("--threads", type=click.IntRange(1), help="Cores to use.  [default: all]")
+delegate_option = click.option("--delegate", metavar="LIBRARY", help="A LiteRT delegate, such as libedgetpu.so.1.")
+threshold_option = click.option("--threshold", type=float, help="The lowest score to report.  [default: the model's]")
+resize_option = click.option(
+    "--resize", type=int, metavar="N", help="Scale each image or window to this longer side, as the papers do."
+)
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, type=Path)
+@click.option("-o", "--output", help="A .geojson, .csv, .json (COCO), .png or .html file, or FOLDER/ for one a scene.")
+@click.option("--format", "suffix", metavar="SUFFIX", help="Of the results in a folder.  [default: geojson]")
+@click.option("--model", default=DEFAULT_MODEL, show_default=True, help="A name, a model file or a SavedModel.")
+@threshold_option
+@click.option("--band", help="A name such as VV, or a number from 1.  [default: VH, HV, VV, HH, or the first]")
+@click.option("--units", type=click.Choice(UNITS, case_sensitive=False), help="[default: inferred]")
+@click.option("--pixel-size", "pixel_size_m", type=float, metavar="METRES", help="For an input that does not state it.")
+@click.option("--screen/--no-screen", default=None, help="Skip empty sea.  [default: above 4 Mpx]")
+@click.option("--window", "window_px", type=int, metavar="PX", help="The side of a window.")
+@click.option("--overlap", "overlap_px", type=int, metavar="PX", help="Of neighbouring windows.")
+@click.option(
+    "--merge",
+    type=click.Choice(MERGES, case_sensitive=False),
+    default="cells",
+    help="All but the first are the paper's method.",
+)
+@resize_option
+@click.option("--land-mask", metavar="FILE", help="GeoJSON, a shapefile or a raster, in place of the global mask.")
+@click.option("--skip-land", is_flag=True, help="Leave out what is well inland.")
+@click.option("--ais", metavar="FILE", help="AIS reports to match, as CSV or zipped CSV.")
+@click.option("--time", metavar="ISO", help="When the scene was taken, in place of the product's time.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run the scenes on this Dask cluster.")
+@threads_option
+@delegate_option
+def detect(
+    inputs: tuple[Path, ...],
+    output: str | None,
+    suffix: str | None,
+    model: str,
+    scheduler: str | None,
+    threads: int | None,
+    delegate: str | None,
+    **options: Any,
+) -> None:
+    """Find the ships in chips, GeoTIFFs, Sentinel-1 or Gaofen-3 products, or folders of them."""
+    from sarnets.batch import Job
+    from sarnets.scene.products import find_scenes
+
+    job = Job(model, Options(**options), threads, delegate, progress=sys.stderr.isatty())
+    path = Path(output) if output else None
+    folder = path if path and (str(output).endswith(("/", os.sep)) or path.is_dir()) else None
+    scenes = list({scene.resolve(): scene for given in inputs for scene in find_scenes(given, folder)}.values())
+    if suffix and not folder:
+        raise InputError("--format is for a folder of results: end -o in /")
+    failed = _to_folder(job, scenes, folder, suffix, scheduler) if folder else _to_table(job, scenes, path, scheduler)
+    sys.exit(1 if failed else 0)
+
+
+def _to_table(job: "Job", scenes: list[Path], path: Path | None, scheduler: str | None) -> bool:
+    from sarnets.batch import detect_each
+    from sarnets.detections import Detections
+    from sarnets.reports.registry import check_output
+
+    if path:
+        check_output(path, [*scenes, job.options.ais, job.options.land_mask])
+    outcomes = detect_each(job, scenes, scheduler)
+    errors = [outcome for outcome in outcomes if isinstance(outcome, SarnetsError)]
+    for error in errors:
+        say(f"error: {error}")
+    if len(errors) == len(scenes):
+        return True
+    ships = Detections.concatenate([outcome for outcome in outcomes if isinstance(outcome, Detections)])
+    _describe(ships)
+    if not path:
+        click.echo(repr(ships))
+    elif errors and path.exists():
+        say(f"{path} is left as it was, since not every input was read")
+    else:
+        ships.save(path)
+        say(f"Wrote {path}")
+    return bool(errors)
+
+
+def _to_folder(job: "Job", scenes: list[Path], folder: Path, suffix: str | None, scheduler: str | None) -> bool:
+    from sarnets.batch import detect_archive
+
+    rows = detect_archive(job, scenes, folder, (suffix or "geojson").lower().removeprefix("."), scheduler)
+    for row in rows:
+        if row["message"]:
+            say(f"error: {row['message']}" if row["status"] == "failed" else f"{row['source']}: {row['message']}")
+    tally, ships = Counter(row["status"] for row in rows), sum(row.get("ships", 0) for row in rows)
+    say(
+        f"{count(ships, 'ship')}: {tally['done']} done, {tally['skipped']} skipped, {tally['failed']} failed. See {folder / 'summary.csv'}"
+    )
+    return bool(tally["failed"])
+
+
+def _describe(ships: "Detections") -> None:
+    if len(ships.summaries) > 1:
+        for summary in ships.summaries:
+            if summary.warning:
+                say(f"{summary.source}: {summary.warning}")
+        units = ", ".join(sorted({summary.units for summary in ships.summaries}))
+        say(f"{count(len(ships), 'ship')} in {len(ships.summaries)} scenes, read as {units}")
+        return
+    summary, inland = ships.summary, len(ships[ships.on_land])
+    say(
+        f"{summary.source}: {count(len(ships), 'ship')}{f' ({inland} flagged on land)' * bool(inland)} in {summary.seconds:.2f} s"
+    )
+    for name, fact in summary.facts().items():
+        say(f"  {name}: {fact}")
+    missed = summary.ais.missed if summary.ais else ()
+    for ship in missed[:_MISSED_SHOWN]:
+        say(f"  Not detected: {ship.mmsi} {ship.vessel_name or '(no name)'} at {ship.lat:.5f}, {ship.lon:.5f}")
+    if len(missed) > _MISSED_SHOWN:
+        say(f"  ... and {len(missed) - _MISSED_SHOWN} more, which .geojson and .html outputs list")
+
+
+@click.command()
+@click.option("-o", "--output", type=Path, default="sarnets-demo", show_default=True, help="The folder to write to.")
+def demo(output: Path) -> None:
+    """Simulate a coast with ships and AIS, and detect on it."""
+    from sarnets import demo as job
+
+    say("This scene and its AIS are simulated.")
+    ships = job.run(output)
+    _describe(ships)
+    click.echo(repr(ships))
+    correct, _, false = job.COAST.tally(ships.xyxy)
+    click.echo(
+        f"Found {correct} of {job.COAST.ships} planted ships, with {count(false, 'false alarm')}. Dark ships: {ships.dark.sum()}."
+    )
+    click.echo("Wrote " + ", ".join(str(output / name) for name in job.OUTPUTS))

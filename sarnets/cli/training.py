@@ -1,0 +1,144 @@
+"""`sarnets train`, `sarnets evaluate` and `sarnets anchors`."""
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sarnets.cli.detecting import delegate_option, resize_option, threads_option, threshold_option
+from sarnets.cli.output import json_option, say, show, show_json
+
+_data_option = click.option("--data", required=True, help="A labelled folder (SSDD, VOC, COCO or YOLO) or a TFDS name.")
+
+_FIGURES = {
+    "images": "Images",
+    "ships": "Ships",
+    "ap50": "AP50",
+    "ap75": "AP75",
+    "ap50_95": "AP50:95",
+    "ap_small": "  small",
+    "ap_medium": "  medium",
+    "ap_large": "  large",
+    "precision": "Precision",
+    "recall": "Recall",
+    "fom": "FOM",
+    "length_error_percent": "Length error (%)",
+    "axis_error_deg": "Axis error (deg)",
+}
+
+
+def _builder_options(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    options = {}
+    for name, _, text in (pair.partition("=") for pair in pairs):
+        options[name] = text
+        with contextlib.suppress(ValueError):
+            options[name] = json.loads(text.lower())
+    return options
+
+
+@click.command()
+@click.argument("name")
+@_data_option
+@click.option("-o", "--output", type=Path, required=True, help="The run's folder.")
+@click.option("--max-minutes", type=click.FloatRange(0, min_open=True), help="End after this long, annealing to fit.")
+@click.option("--resume", is_flag=True, help="Go on from the folder's checkpoint.")
+@click.option("--weights", help='Start from "imagenet", "ssdd" (the shipped ones) or a .keras file.')
+@click.option("--negatives", multiple=True, metavar="PATH", help="Ship-free images, or a folder of them. Repeatable.")
+@click.option("--epochs", type=int)
+@click.option("--batch-size", type=int)
+@click.option("--crop-size", type=int, help="The side of a training image.")
+@click.option("--crops-per-image", type=int, help="Training images drawn in an epoch, for each one in the data.")
+@click.option("--learning-rate", type=float)
+@click.option("--optimizer", type=click.Choice(["muon", "adamw", "sgd"]))
+@click.option("--schedule", type=click.Choice(["linear", "cosine"]))
+@click.option("--mosaic", type=click.FloatRange(0, 1), help="The share of images made of four crops.")
+@click.option(
+    "--sar-augmentation/--no-sar-augmentation", default=None, help="Rotate, paste ships, add speckle and clutter."
+)
+@click.option("--seed", type=click.IntRange(0))
+@resize_option
+@click.option(
+    "--option",
+    "options",
+    multiple=True,
+    callback=_builder_options,
+    metavar="NAME=VALUE",
+    help="A builder option. Repeatable.",
+)
+@click.option("--validate/--no-validate", default=True, help="Score each epoch on the validation split.")
+def train(name: str, data: str, output: Path, **settings: Any) -> None:
+    """Train a model. What is not given comes from the model's recipe."""
+    from sarnets import training
+
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            best = training.train(name, data, output, verbose=1 if sys.stderr.isatty() else 2, **settings)
+    except KeyboardInterrupt:
+        say("Stopped. Add --resume to go on from the last checkpoint.")
+        sys.exit(130)
+    click.echo(best)
+
+
+@click.command()
+@click.argument("model")
+@_data_option
+@click.option("--split", help="[default: test, or else validation]")
+@click.option(
+    "-o", "--output", type=Path, help="A folder for the figures, a precision-recall plot and the worst images."
+)
+@threshold_option
+@resize_option
+@threads_option
+@delegate_option
+@json_option
+def evaluate(model: str, data: str, split: str | None, output: Path | None, as_json: bool, **settings: Any) -> None:
+    """Score a model on labelled data, through the path that `detect` takes."""
+    from sarnets import evaluation
+    from sarnets.evaluation import plots
+    from sarnets.files import atomic
+
+    result = evaluation.evaluate(model, data, split, **settings)
+    figures = result.to_dict()
+    if as_json:
+        show_json(figures)
+    else:
+        say(f"{model} on {data} ({result.split}). Precision, recall and FOM are at threshold {result.threshold:.2f}.")
+        groups = {"all": figures} | {name: figures[name] for name in ("inshore", "offshore") if name in figures}
+        rows = ([title, *(_rounded(key, group[key]) for group in groups.values())] for key, title in _FIGURES.items())
+        show([["", *groups], *rows])
+    if output:
+        with atomic(output / "evaluation.json") as draft:
+            draft.write_text(json.dumps(figures, indent=2))
+        plots.plot_precision_recall(result, output / "precision-recall.png")
+        plots.plot_worst(result, output / "worst.png")
+        say(f"Wrote evaluation.json, precision-recall.png and worst.png in {output}")
+
+
+def _rounded(key: str, value: float | None) -> str:
+    return "-" if value is None else str(value) if isinstance(value, int) else f"{value:.{3 if key == 'fom' else 1}f}"
+
+
+@click.command()
+@_data_option
+@click.option("--count", type=click.IntRange(1), default=9, show_default=True)
+@resize_option
+@click.option("-o", "--output", type=Path, help="A plot of the ships and the anchors (.png).")
+@json_option
+def anchors(data: str, count: int, resize: int | None, output: Path | None, as_json: bool) -> None:
+    """Cluster the train split's ships into anchors, by k-means on 1 - IoU."""
+    from sarnets.evaluation.plots import plot_anchors
+    from sarnets.training import anchors as clustering
+
+    sizes_wh = clustering.sizes_in(data, resize)
+    found = clustering.cluster(sizes_wh, count)
+    mean_iou = clustering.mean_iou(sizes_wh, found)
+    if as_json:
+        show_json({"anchors_wh": found, "mean_iou": mean_iou})
+    else:
+        show([("width", "height"), *found])
+        click.echo(f"Mean IoU of {len(sizes_wh)} ships with their best anchor: {mean_iou:.3f}")
+    if output:
+        plot_anchors(sizes_wh, found, output)

@@ -1,0 +1,9 @@
+"""Exports that check their own result."""
+
+from sarnets.errors import require
+
+require("tensorflow", "train")
+
+from sarnets.export.run import Report, export  # noqa: E402
+
+__all__ = ["Report", "export"]

@@ -1,0 +1,15 @@
+"""TF-TRT, on a machine whose TensorFlow has TensorRT."""
+
+import tempfile
+from pathlib import Path
+
+from sarnets.export import savedmodel, tftrt_standalone
+from sarnets.export.graph import Source
+
+PRECISIONS = tuple(tftrt_standalone.PRECISIONS)
+
+
+def write(source: Source, path: Path) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        savedmodel.write(source, Path(folder))
+        return tftrt_standalone.convert(Path(folder), path, source.precision, source.calibration)

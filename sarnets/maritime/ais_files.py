@@ -1,0 +1,254 @@
+"""AIS reports from CSV, through DuckDB, which keeps only those near a scene."""
+
+import csv
+import glob
+import gzip
+import itertools
+import re
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import duckdb
+import numpy as np
+
+from sarnets.errors import InputError, MissingFileError, SarnetsError, first_line
+
+MAX_UNPACKED_BYTES = 32 * 2**30
+
+_ALIASES = {
+    "mmsi": ("mmsi", "mmsinumber", "mmsino", "sourcemmsi", "userid"),
+    "lat": ("lat", "latitude", "y"),
+    "lon": ("lon", "longitude", "long", "lng", "x"),
+    "time": (
+        "basedatetime",
+        "timestamp",
+        "datetime",
+        "positiontime",
+        "msgtime",
+        "time",
+        "tstamp",
+        "dtpos",
+        "epoch",
+        "ts",
+    ),
+    "date": ("date",),
+    "sog": ("sog", "speedoverground", "speed"),
+    "cog": ("cog", "courseoverground", "course"),
+    "name": ("vesselname", "shipname", "name"),
+}
+_UNIT = re.compile(r"[(\[].*|[ _-]*(utc|deg|degrees|dd|knots|kn|kts)$")
+_CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p")
+_NUMERIC_DATE = r"^(\d\d?)[-/.](\d\d?)[-/.]\d\d"
+
+_NOT_SHIPS = (
+    "mmsi BETWEEN 2010000 AND 7759999 OR mmsi BETWEEN 111201000 AND 111775999 OR mmsi BETWEEN 992010000 AND 997759999"
+)
+"""The numbers that ITU-R M.585 gives to coast stations, aircraft and aids to navigation."""
+
+
+@dataclass(frozen=True)
+class Reports:
+    """Sorted by ship and then time. Speeds and courses that are not available are NaN."""
+
+    mmsi: np.ndarray
+    seconds: np.ndarray
+    """From the scene's time."""
+    lonlat: np.ndarray
+    knots: np.ndarray
+    course_deg: np.ndarray
+    name: np.ndarray
+
+
+@dataclass(frozen=True)
+class Vicinity:
+    time: datetime
+    seconds: float
+    lonlat: tuple[float, float]
+    reach_deg: tuple[float, float]
+
+
+def read(path: Path, vicinity: Vicinity) -> Reports:
+    """The reports in a vicinity. A file with none there is an error that says what it does cover."""
+    if not path.is_file():
+        raise MissingFileError(f"{path}: no such AIS file")
+    settings = {"autoinstall_known_extensions": "false", "memory_limit": "600MB", "temp_directory": ""}
+    try:
+        with _unpacked(path) as files, duckdb.connect(config=settings) as database:  # type: ignore[arg-type]
+            database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            tables = [_typed_rows(database, file, path) for file in files]
+            database.execute(f"CREATE VIEW reports AS {' UNION ALL '.join(tables)}")
+            return _select(database, vicinity, path)
+    except SarnetsError:
+        raise
+    except (duckdb.Error, OSError, EOFError, csv.Error, zipfile.BadZipFile, RuntimeError) as error:
+        cause = "it is not UTF-8 text" if "unicode" in str(error).lower() else first_line(error)
+        raise InputError(f"{path}: cannot be read as CSV: {cause}") from error
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[list[Path]]:
+    if path.suffix.lower() != ".zip":
+        yield [path]
+        return
+    with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
+        members = [
+            m
+            for m in archive.infolist()
+            if m.filename.lower().endswith(".csv") and not Path(m.filename).name.startswith(".")
+        ]
+        if not members or sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+            raise InputError(f"{path}: must hold .csv files, of at most {MAX_UNPACKED_BYTES >> 30} GB in all")
+        files = [Path(folder, f"{number}.csv") for number in range(len(members))]
+        for member, file in zip(members, files, strict=True):
+            with archive.open(member) as packed, file.open("wb") as plain:
+                shutil.copyfileobj(packed, plain, 2**20)
+        yield files
+
+
+def _find_header(file: Path, name: Path) -> tuple[str, list[str], dict[str, int]]:
+    """The separator, the header's cells, and the index of each column that we know. A title may stand above it."""
+    with (gzip.open if file.suffix.lower() == ".gz" else open)(file, "rb") as stream:
+        start = stream.read(2**16).decode("utf-8-sig", "replace")
+    lacking = ["mmsi", "time", "lat", "lon"]
+    for line, separator in itertools.product(start.splitlines()[:50], ",;\t|"):
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        plain = [re.sub("[^a-z]", "", _UNIT.sub("", cell.strip().lower())) for cell in cells]
+        found = {
+            role: plain.index(alias) for role, aliases in _ALIASES.items() for alias in aliases[::-1] if alias in plain
+        }
+        if "time" not in found and "date" in found:
+            found["time"] = found.pop("date")
+        missing = [role for role in ("mmsi", "time", "lat", "lon") if role not in found]
+        if not missing:
+            return separator, cells, found
+        lacking = min(lacking, missing, key=len)
+    cause = "is not UTF-8 text" if "\0" in start else f"has no column named like {' or '.join(lacking)}"
+    raise InputError(f"{name}: {cause}")
+
+
+def _typed_rows(database: duckdb.DuckDBPyConnection, file: Path, name: Path) -> str:
+    """A query for one file's rows. Those with no number for an MMSI, such as titles and the header, are left out."""
+    separator, cells, found = _find_header(file, name)
+    columns = {f"c{index}": "VARCHAR" for index in range(len(cells))}
+    location = glob.escape(str(file.absolute())).replace("'", "''")
+    source = (
+        f"read_csv('{location}', delim='{separator}', quote='\"', escape='\"', header=false, auto_detect=false, "
+        f"columns={columns}, null_padding=true, strict_mode=false, "
+        f"compression='{'gzip' if file.suffix.lower() == '.gz' else 'none'}')"
+    )
+
+    def cell(role: str) -> str:
+        return f"c{found[role]}" if role in found else "NULL::VARCHAR"
+
+    def number(role: str) -> str:
+        return f"coalesce(try_cast({cell(role)} AS DOUBLE), try_cast(translate({cell(role)}, ',−\" ', '.-') AS DOUBLE))"
+
+    time = f"trim({cell('time')})"
+    if "date" in found:
+        time = (
+            f"CASE WHEN regexp_matches({time}, '^\\d\\d?:') THEN trim({cell('date')}) || ' ' || {time} ELSE {time} END"
+        )
+    rows = f"FROM {source} WHERE {number('mmsi')} > 0"
+    is_danish = cells[0].strip().lower() == "# timestamp"
+    order = _date_order(database, f"SELECT {time} AS text {rows}", is_danish, name)
+    return (
+        f"SELECT *, {_seconds('stamp', order)} AS seconds FROM (SELECT {number('mmsi')} AS mmsi, {time} AS stamp, "
+        f"{number('lon')} AS lon, {number('lat')} AS lat, {number('sog')} AS knots, {number('cog')} AS course, "
+        f"{cell('name')} AS name, {cell('mmsi')} AS mmsi_text, {cell('lat')} AS lat_text, {cell('lon')} AS lon_text {rows})"
+    )
+
+
+def _date_order(database: duckdb.DuckDBPyConnection, texts: str, is_danish: bool, name: Path) -> str:
+    """How dates such as 02/01/2024 are meant, from the publisher or from any date that can be read one way only."""
+    first = (database.execute(f"{texts} AND text <> '' LIMIT 1").fetchone() or ("",))[0]
+    if is_danish or not re.match(_NUMERIC_DATE, first) or re.match(r"\d+\.", first):
+        return "%d/%m"
+    parts = f"SELECT try_cast(regexp_extract(day, '{_NUMERIC_DATE}', 1) AS INT) AS a, try_cast(regexp_extract(day, '{_NUMERIC_DATE}', 2) AS INT) AS b"
+    query = (
+        f"SELECT max(a), max(b), bool_and(a = b) FROM ({parts} FROM (SELECT DISTINCT text[:8] AS day FROM ({texts})))"
+    )
+    largest_first, largest_second, alike = database.execute(query).fetchall()[0]
+    if largest_first > 12 or largest_second > 12 or alike:
+        return "%m/%d" if largest_second > 12 else "%d/%m"
+    raise InputError(f"{name}: the date in {first!r} could be day first or month first: write dates as YYYY-MM-DD")
+
+
+def _seconds(text: str, order: str) -> str:
+    """SQL for seconds since 1970, from ISO 8601, a spreadsheet's spellings, or a Unix time in s or ms."""
+    dates = (
+        f"{order}/%y",
+        f"{order}/%Y",
+        "%Y/%m/%d",
+        "%d/%b/%y",
+        "%d/%b/%Y",
+        "%d %b %Y",
+        "%d %B %Y",
+        "%b %d, %Y",
+        "%B %d, %Y",
+    )
+    spellings = [f"{date} {clock}" for date in dates for clock in _CLOCKS] + [
+        "%Y%m%d_%H%M%S",
+        "%Y%m%dT%H%M%S",
+        "%Y%m%d%H%M%S",
+    ]
+    slashed = f"regexp_replace({text}, '^(\\w+)[-.](\\w+)[-.]', '\\1/\\2/')"
+    unix = f"try_cast({text} AS DOUBLE)"
+    # The first two are the publishers' own, which keeps the slow ways for the files that need them.
+    return f"""coalesce(
+        CASE WHEN length({text}) = 19 AND {text}[5] = '-' THEN epoch(try_cast({text} AS TIMESTAMP)) END,
+        CASE WHEN length({text}) = 19 THEN epoch(try_strptime({text}, '{order}/%Y %H:%M:%S')) END,
+        CASE WHEN {text}[5] = '-' AND length({text}) > 10 AND NOT {text} ILIKE '%m' THEN epoch(try_cast(upper({text}) AS TIMESTAMPTZ)) END,
+        CASE WHEN {unix} BETWEEN 1e8 AND 1e10 THEN {unix} WHEN {unix} BETWEEN 1e11 AND 1e13 THEN {unix} / 1000 END,
+        epoch(try_strptime({slashed}, {spellings})))"""
+
+
+def _select(database: duckdb.DuckDBPyConnection, vicinity: Vicinity, name: Path) -> Reports:
+    (lon, lat), (lon_reach, lat_reach) = vicinity.lonlat, vicinity.reach_deg
+    # Latitude 91 and longitude 181 mean "not available", and receivers without a fix send 0, 0.
+    placed = (
+        f"abs(lat) <= 90 AND lon <> 181 AND lon BETWEEN -180 AND 360 AND (lat <> 0 OR lon <> 0) AND NOT ({_NOT_SHIPS})"
+    )
+    near = f"{placed} AND abs(lat - {lat}) <= {lat_reach} AND abs((lon - {lon} + 540) % 360 - 180) <= {lon_reach}"
+    garbled = " OR ".join(f"({axis} IS NULL AND regexp_matches({axis}_text, '\\d'))" for axis in ("lat", "lon"))
+    now = vicinity.time.timestamp()
+    database.execute(
+        f"""CREATE TABLE kept AS SELECT * FROM reports WHERE CASE WHEN lat IS NULL OR lon IS NULL THEN {garbled}
+        WHEN {near} THEN coalesce(abs(seconds - {now}) <= {vicinity.seconds}, stamp <> '') ELSE false END"""
+    )
+    broken = "lat IS NULL OR lon IS NULL OR seconds IS NULL OR mmsi_text ILIKE '%e%' OR mmsi >= 1e10"
+    if row := database.execute(
+        f"SELECT mmsi_text, stamp, lat_text, lon_text FROM kept WHERE {broken} LIMIT 1"
+    ).fetchone():
+        raise InputError(
+            "{}: the report of MMSI {!r} at time {!r}, latitude {!r} and longitude {!r} cannot be read: "
+            "write whole MMSIs, ISO 8601 times and decimal degrees".format(name, *row)
+        )
+    table = database.execute(
+        f"""SELECT mmsi::BIGINT AS mmsi, seconds - {now} AS seconds, lon, lat,
+        CASE WHEN knots BETWEEN 0 AND 102.2 THEN knots ELSE 'nan'::DOUBLE END AS knots,
+        CASE WHEN course >= 0 AND course < 360 THEN course WHEN course < -49.65 AND course > -204.9 THEN course + 409.6
+            ELSE 'nan'::DOUBLE END AS course,
+        coalesce(trim(name, ' @'), '') AS name FROM kept ORDER BY ALL"""
+    ).fetchnumpy()
+    if not len(table["mmsi"]):
+        raise InputError(f"{name}: {_coverage(database, placed, vicinity)}")
+    mmsi, seconds, lons, lats, knots, course, names = map(np.asarray, table.values())
+    return Reports(mmsi, seconds, np.column_stack([lons, lats]), knots, course, names)
+
+
+def _coverage(database: duckdb.DuckDBPyConnection, placed: str, vicinity: Vicinity) -> str:
+    times = ", ".join(f"strftime(to_timestamp({end}(seconds)), '%Y-%m-%d %H:%M')" for end in ("min", "max"))
+    query = f"SELECT {times}, min(lat), max(lat), min(lon), max(lon) FROM reports WHERE {placed}"
+    extent = database.execute(query).fetchall()[0]
+    if extent[2] is None:
+        return "has no position reports"
+    return (
+        "does not cover the scene's time and place ({:%Y-%m-%d %H:%M} UTC, latitude {:.2f}, longitude {:.2f}): it has "
+        "{} to {} UTC, latitude {:.2f} to {:.2f}, longitude {:.2f} to {:.2f}"
+    ).format(vicinity.time, *vicinity.lonlat[::-1], *extent)

@@ -1,0 +1,33 @@
+"""A picture of one scene with its ships marked: green, or red for dark ones, or grey for those on land."""
+
+import cv2
+import numpy as np
+
+from sarnets import boxes
+from sarnets.detections import Detections
+from sarnets.errors import InputError
+from sarnets.scene import previews
+
+LONGER_SIDE_PX = 2400
+_SMALLEST_MARK_PX = 12
+_GREEN, _RED, _GREY = (120, 255, 60), (70, 70, 255), (190, 190, 190)
+
+
+def encode(ships: Detections) -> bytes:
+    if len(ships.summaries) != 1:
+        raise InputError(
+            f"a PNG shows one scene, not {len(ships.summaries)}: write .html, or a folder with --format png"
+        )
+    with ships.summary.reopen() as scene:
+        picture = cv2.cvtColor(previews.render(scene, LONGER_SIDE_PX).overview, cv2.COLOR_GRAY2BGR)
+    xyxy = ships.xyxy * np.tile(np.divide(picture.shape[1::-1], scene.size_wh), 2)
+    marks = boxes.from_centre(boxes.centre_xy(xyxy), np.maximum(boxes.size_wh(xyxy) + 4, _SMALLEST_MARK_PX))
+    for ship, (left, top, right, bottom) in zip(ships, marks.round().astype(int).tolist(), strict=True):
+        colour = _GREY if ship["on_land"] else _RED if ship["dark"] else _GREEN
+        cv2.rectangle(picture, (left, top), (right, bottom), colour, 1 + (max(picture.shape) > 1200))
+        if len(ships) <= 60:
+            caption = f"{ship['score']:.2f}{' dark' * bool(ship['dark'])}"
+            cv2.putText(
+                picture, caption, (left, max(top - 4, 10)), cv2.FONT_HERSHEY_SIMPLEX, 0.4, colour, 1, cv2.LINE_AA
+            )
+    return cv2.imencode(".png", picture)[1].tobytes()
