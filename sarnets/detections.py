@@ -76,7 +76,7 @@ class Detections:
         columns = []
         for name, decimals in COLUMNS.items():
             values = self[name]
-            columns.append((values if decimals is None else np.where(np.isnan(values), None, values.round(decimals))))  # type: ignore[call-overload]
+            columns.append(values if decimals is None else np.where(np.isnan(values), None, values.round(decimals)))  # type: ignore[call-overload]
         rows = zip(*(column.tolist() for column in columns), strict=True)
         return (dict(zip(COLUMNS, row, strict=True)) for row in rows)
 

@@ -62,13 +62,14 @@ class Summary:
 
     def facts(self) -> dict[str, str]:
         """The known facts in words."""
+        looked_at = min(self.network_share, 1)
         facts = {
             "Product": "{}, {} × {} px".format(self.product, *self.size_wh),
             "Time": self.time,
             "Pixels": f"{self.band}, {self.units}",
             "Pixel size": self.pixel_size_m and "{:.3g} × {:.3g} m".format(*self.pixel_size_m),
             "Looks": max(self.looks_xy) > 1 and "{} × {} pixels averaged".format(*self.looks_xy),
-            "Model": f"{self.model} at threshold {self.threshold:.2f}, on {min(self.network_share, 1):.1%} of the scene",
+            "Model": f"{self.model} at threshold {self.threshold:.2f}, run on {looked_at:.1%} of the scene",
             "Warning": self.warning,
         }
         if ais := self.ais:

@@ -110,9 +110,8 @@ def _to_folder(job: "Job", scenes: list[Path], folder: Path, suffix: str | None,
         if row["message"]:
             say(f"error: {row['message']}" if row["status"] == "failed" else f"{row['source']}: {row['message']}")
     tally, ships = Counter(row["status"] for row in rows), sum(row.get("ships", 0) for row in rows)
-    say(
-        f"{count(ships, 'ship')}: {tally['done']} done, {tally['skipped']} skipped, {tally['failed']} failed. See {folder / 'summary.csv'}"
-    )
+    outcome = ", ".join(f"{tally[status]} {status}" for status in ("done", "skipped", "failed"))
+    say(f"{count(ships, 'ship')}: {outcome}. See {folder / 'summary.csv'}")
     return bool(tally["failed"])
 
 
@@ -125,9 +124,8 @@ def _describe(ships: "Detections") -> None:
         say(f"{count(len(ships), 'ship')} in {len(ships.summaries)} scenes, read as {units}")
         return
     summary, inland = ships.summary, len(ships[ships.on_land])
-    say(
-        f"{summary.source}: {count(len(ships), 'ship')}{f' ({inland} flagged on land)' * bool(inland)} in {summary.seconds:.2f} s"
-    )
+    flagged = f" ({inland} flagged on land)" if inland else ""
+    say(f"{summary.source}: {count(len(ships), 'ship')}{flagged} in {summary.seconds:.2f} s")
     for name, fact in summary.facts().items():
         say(f"  {name}: {fact}")
     missed = summary.ais.missed if summary.ais else ()
@@ -148,7 +146,6 @@ def demo(output: Path) -> None:
     _describe(ships)
     click.echo(repr(ships))
     correct, _, false = job.COAST.tally(ships.xyxy)
-    click.echo(
-        f"Found {correct} of {job.COAST.ships} planted ships, with {count(false, 'false alarm')}. Dark ships: {ships.dark.sum()}."
-    )
+    found = f"Found {correct} of {job.COAST.ships} planted ships, with {count(false, 'false alarm')}"
+    click.echo(f"{found}. Dark ships: {ships.dark.sum()}.")
     click.echo("Wrote " + ", ".join(str(output / name) for name in job.OUTPUTS))

@@ -160,7 +160,8 @@ def _typed_rows(database: duckdb.DuckDBPyConnection, file: Path, name: Path) -> 
     return (
         f"SELECT *, {_seconds('stamp', order)} AS seconds FROM (SELECT {number('mmsi')} AS mmsi, {time} AS stamp, "
         f"{number('lon')} AS lon, {number('lat')} AS lat, {number('sog')} AS knots, {number('cog')} AS course, "
-        f"{cell('name')} AS name, {cell('mmsi')} AS mmsi_text, {cell('lat')} AS lat_text, {cell('lon')} AS lon_text {rows})"
+        f"{cell('name')} AS name, {cell('mmsi')} AS mmsi_text, "
+        f"{cell('lat')} AS lat_text, {cell('lon')} AS lon_text {rows})"
     )
 
 
@@ -169,10 +170,8 @@ def _date_order(database: duckdb.DuckDBPyConnection, texts: str, is_danish: bool
     first = (database.execute(f"{texts} AND text <> '' LIMIT 1").fetchone() or ("",))[0]
     if is_danish or not re.match(_NUMERIC_DATE, first) or re.match(r"\d+\.", first):
         return "%d/%m"
-    parts = f"SELECT try_cast(regexp_extract(day, '{_NUMERIC_DATE}', 1) AS INT) AS a, try_cast(regexp_extract(day, '{_NUMERIC_DATE}', 2) AS INT) AS b"
-    query = (
-        f"SELECT max(a), max(b), bool_and(a = b) FROM ({parts} FROM (SELECT DISTINCT text[:8] AS day FROM ({texts})))"
-    )
+    a, b = (f"try_cast(regexp_extract(day, '{_NUMERIC_DATE}', {group}) AS INT)" for group in (1, 2))
+    query = f"SELECT max({a}), max({b}), bool_and({a} = {b}) FROM (SELECT DISTINCT text[:8] AS day FROM ({texts}))"
     largest_first, largest_second, alike = database.execute(query).fetchall()[0]
     if largest_first > 12 or largest_second > 12 or alike:
         return "%m/%d" if largest_second > 12 else "%d/%m"
@@ -203,7 +202,8 @@ def _seconds(text: str, order: str) -> str:
     return f"""coalesce(
         CASE WHEN length({text}) = 19 AND {text}[5] = '-' THEN epoch(try_cast({text} AS TIMESTAMP)) END,
         CASE WHEN length({text}) = 19 THEN epoch(try_strptime({text}, '{order}/%Y %H:%M:%S')) END,
-        CASE WHEN {text}[5] = '-' AND length({text}) > 10 AND NOT {text} ILIKE '%m' THEN epoch(try_cast(upper({text}) AS TIMESTAMPTZ)) END,
+        CASE WHEN {text}[5] = '-' AND length({text}) > 10 AND NOT {text} ILIKE '%m'
+            THEN epoch(try_cast(upper({text}) AS TIMESTAMPTZ)) END,
         CASE WHEN {unix} BETWEEN 1e8 AND 1e10 THEN {unix} WHEN {unix} BETWEEN 1e11 AND 1e13 THEN {unix} / 1000 END,
         epoch(try_strptime({slashed}, {spellings})))"""
 

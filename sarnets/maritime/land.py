@@ -145,6 +145,7 @@ class RasterMask(LandMask):
         if not isinstance(locator, geolocation.AffineLocator):
             raise ValueError("it has no coordinate system and transform")
         self.locator, self.margin_m = locator, max(self.margin_m, 1.5 * max(locator.pixel_size_m()))
+        self.reach_px = self.margin_m / min(locator.pixel_size_m()) + 1
 
     def covers(self, lonlat: np.ndarray) -> np.ndarray:
         placed = geolocation.reproject(lonlat, None, self.locator.crs)
@@ -152,8 +153,10 @@ class RasterMask(LandMask):
             west = min(self.raster.dataset.bounds[::2])
             placed = np.column_stack([(placed[:, 0] - west) % 360 + west, placed[:, 1]])
         xy = np.floor(geolocation.apply_affine(~self.locator.transform, placed))
-        inside = np.flatnonzero(np.all((xy >= 0) & (xy < self.locator.size_wh), axis=1))
-        land, xy = np.zeros(len(lonlat), bool), xy[inside].astype(int)
+        # A mask cut to the scene has land up to its edge, and no water just past it.
+        clamped = np.clip(xy, 0, np.subtract(self.locator.size_wh, 1))
+        inside = np.flatnonzero(np.all(np.abs(xy - clamped) <= self.reach_px, axis=1))
+        land, xy = np.zeros(len(lonlat), bool), clamped[inside].astype(int)
         blocks = xy // self._BLOCK_PX @ [1, 2**20]
         for block in np.unique(blocks):
             x, y = xy[blocks == block].T

@@ -41,7 +41,7 @@ class BatchNorm(keras.layers.BatchNormalization):
 
 @_register
 class Upsample(keras.layers.Layer):
-    """Doubles height and width as one RESIZE_NEAREST_NEIGHBOR. `UpSampling2D` converts to operators that NPUs refuse."""
+    """Doubles height and width as one RESIZE_NEAREST_NEIGHBOR. `UpSampling2D` converts to what NPUs refuse."""
 
     def call(self, inputs: Tensor) -> Tensor:
         if keras.backend.backend() != "tensorflow":

@@ -30,7 +30,7 @@ def speckle(rng: np.random.Generator, shape: Shape, looks: float = 4.4, blur_px:
 
 
 def rough_sea(rng: np.random.Generator, shape: Shape, roughness: float) -> np.ndarray:
-    """The sea's texture about 1: swell, a wind front, slicks and breaking waves, more of each with `roughness` (0 to 1)."""
+    """The sea's texture about 1: swell, a front, slicks and breaking waves, more with `roughness` (0 to 1)."""
     swell = smooth_field(rng, shape, rng.uniform(3, 9)) * (0.22 * roughness)
     front = np.tanh(fractal_field(rng, shape, 500) * 12) * (0.3 * roughness)
     slicks = np.clip(1 - np.abs(fractal_field(rng, shape, 260, 0.4) - 1) * 9, 0, 1) * (-1.1 * roughness)

@@ -19,9 +19,8 @@ DRIVERS = ["GTiff", "NITF", "PNG", "JPEG", "BMP", "JP2OpenJPEG"]
 """Formats that hold their own pixels. Others, such as VRT, can name any file or address."""
 MAX_BLOCK_BYTES = 2 * 2**30
 
+# Not GTIFF_DIRECT_IO: it is a little faster, and reads a truncated file without complaint.
 _SETTINGS = {
-    "GTIFF_DIRECT_IO": "YES",
-    "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",
     "CPL_VSIL_GZIP_WRITE_PROPERTIES": "NO",
 }
@@ -42,9 +41,10 @@ def reading(name: object, **settings: Any) -> Iterator[None]:
         raise InputError(f"{name}: is damaged or cut short: {first_line(cause)}") from error
 
 
-def open_dataset(location: str, name: object, threads: int = 1) -> Any:
-    """`location` is an absolute path, or one within `/vsizip/`."""
-    with reading(name, GDAL_NUM_THREADS=str(threads)), warnings.catch_warnings():
+def open_dataset(location: str, name: object, threads: int, sidecars: bool) -> Any:
+    """`location` is an absolute path, or one within `/vsizip/`. Sidecars are world files, RPCs and `.aux.xml`."""
+    settings = {"GDAL_NUM_THREADS": str(threads), "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE" if sidecars else "EMPTY_DIR"}
+    with reading(name, **settings), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         dataset = rasterio.io.DatasetReader(location, driver=DRIVERS)
     if not dataset.count:
@@ -60,8 +60,8 @@ def _dtype(dataset: Any, index: int = 0) -> np.dtype:
 
 
 class FileRaster(Raster):
-    def __init__(self, location: str, name: object, band: Band = None, threads: int = 1) -> None:
-        self.dataset = dataset = open_dataset(location, name, threads)
+    def __init__(self, location: str, name: object, band: Band = None, threads: int = 1, sidecars: bool = True) -> None:
+        self.dataset = dataset = open_dataset(location, name, threads, sidecars)
         self.name, self.shape, self.palette = name, dataset.shape, None
         # Reads stop in the middle of a row of blocks, which the cache should keep and nothing more.
         block_row_bytes = dataset.block_shapes[0][0] * dataset.width * dataset.count * _dtype(dataset).itemsize

@@ -11,6 +11,7 @@ from sarnets.scene import earth
 
 _MAX_DEGREE = 7
 _MAX_GCPS = 4000
+_HEIGHT_DAMPING = 2e-3
 
 
 class Locator(ABC):
@@ -95,7 +96,9 @@ class GcpLocator(Locator):
             terms = np.hstack([flat, above_water_km * self._terms(xy, min(degree - 1, 2))]) if has_relief else flat
             if degree > 1 and terms.shape[1] > 0.6 * len(xy):
                 break
-            inverse = np.linalg.pinv(terms)
+            # Some grids give one height to each row, which the flat terms explain as well: then those should.
+            damping = _HEIGHT_DAMPING * np.eye(terms.shape[1])[flat.shape[1] :]
+            inverse = np.linalg.pinv(np.vstack([terms, damping]))[:, : len(xy)]
             weights, leverage = inverse @ xyz, np.einsum("ij,ji->i", terms, inverse)
             error = np.mean(np.linalg.norm(terms @ weights - xyz, axis=1) / np.maximum(1 - leverage, 1e-9))
             if error < best_error:
@@ -128,8 +131,8 @@ def from_rpcs(rpcs: Any, size_wh: tuple[int, int]) -> Locator:
 
 def from_dataset(dataset: Any, name: object) -> Locator | None:
     """What a rasterio data set says of its place: an affine transform, else RPCs, else GCPs."""
-    size_wh, (gcps, gcp_crs) = dataset.shape[::-1], dataset.gcps
     try:
+        size_wh, (gcps, gcp_crs) = dataset.shape[::-1], dataset.gcps
         locator: Locator
         if dataset.crs and not dataset.transform.is_identity:
             locator = AffineLocator(dataset.transform, dataset.crs, size_wh)

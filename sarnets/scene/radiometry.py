@@ -37,7 +37,9 @@ def infer_units(raster: Raster) -> str:
     if could_be_db and middle > 5 and spread < 0.7 and (exponent > 1.5 or 0 < spread < 0.25):
         return "db"
     # One look spreads amplitude by 2.0 and power by 4.1; ten looks by 0.53 and 1.05. The skew tells the overlap apart.
-    return "power" if spread > 2.7 or (spread > 1.15 and exponent < 0.45) else "amplitude"
+    lowest_exponent = 0.3 if spread < 1.15 else 0
+    is_power = spread > 2.7 or (spread > 0.95 and lowest_exponent < exponent < (0.5 if spread < 1.8 else 0.41))
+    return "power" if is_power else "amplitude"
 
 
 def _sample(raster: Raster) -> np.ndarray:

@@ -28,16 +28,19 @@ def write_geotiff(simulation: Simulation, path: Path, **creation: Any) -> Path:
 
 def _write_tiff(simulation: Simulation, path: Path, **profile: Any) -> None:
     width, height = simulation.size_wh
-    with warnings.catch_warnings(action="ignore"), rasterio.Env(GDAL_CACHEMAX=2**27):
-        with rasterio.open(path, "w", "GTiff", width, height, 1, dtype="uint16", BIGTIFF="IF_SAFER", **profile) as file:
-            file.update_tags(ACQUISITION_START_TIME=simulation.time.isoformat(), TIFFTAG_IMAGEDESCRIPTION="Simulated")
-            for top, pixels in simulation.strips():
-                file.write(pixels, 1, window=((top, top + len(pixels)), (0, width)))
+    with (
+        warnings.catch_warnings(action="ignore"),
+        rasterio.Env(GDAL_CACHEMAX=2**27),
+        rasterio.open(path, "w", "GTiff", width, height, 1, dtype="uint16", BIGTIFF="IF_SAFER", **profile) as file,
+    ):
+        file.update_tags(ACQUISITION_START_TIME=simulation.time.isoformat(), TIFFTAG_IMAGEDESCRIPTION="Simulated")
+        for top, pixels in simulation.strips():
+            file.write(pixels, 1, window=((top, top + len(pixels)), (0, width)))
 
 
 def write_safe(simulation: Simulation, folder: Path, zipped: bool = False) -> Path:
     """A GRD product in `folder`, with the parts of the manifest and annotation that place it."""
-    stamp = "{0:%Y%m%dT%H%M%S}_{1:%Y%m%dT%H%M%S}".format(simulation.time, simulation.time + timedelta(seconds=25))
+    stamp = f"{simulation.time:%Y%m%dT%H%M%S}_{simulation.time + timedelta(seconds=25):%Y%m%dT%H%M%S}"
     name = f"S1A_IW_GRDH_1SSV_{stamp}_000000_000000_SIMU"
     path = folder / (f"{name}.zip" if zipped else f"{name}.SAFE")
     stem = f"s1a-iw-grd-vv-{stamp.lower().replace('_', '-')}-000000-000000-001"

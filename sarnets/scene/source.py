@@ -17,8 +17,8 @@ from sarnets.times import to_utc
 
 Source = str | PathLike[str] | np.ndarray
 
-FINEST_PIXEL_M = 2.5
-"""Finer scenes are averaged to about this, at which a 400 m ship is as long as the longest that the models know."""
+FINEST_PIXEL_M = 3.0
+"""Finer scenes are averaged to about this, at which ships from 15 to 400 m have the sizes that the models know best."""
 COARSEST_PIXEL_M = 60.0
 
 _CHUNK_PX = 2**21

@@ -14,8 +14,7 @@ from sarnets.training.recipes import Recipe
 _GREYS = np.arange(256, dtype=np.float32) / 255
 _SHIP_FREE_SHARE = 0.14
 _SIMULATED_SHARE = 0.08
-_NATIVE_SHARE = 0.5
-"""Interpolation blurs speckle, which no image is at test time: this share of crops keeps its own pixels."""
+_UNCLIPPED_SHARE = 0.12
 
 
 class Augmenter:
@@ -33,7 +32,7 @@ class Augmenter:
             rng = np.random.default_rng(recipe.seed)
             self.simulated = simulated_chips(rng, min(96, 4 + len(chips) // 8))
             side = recipe.crop_size + 128
-            self.speckles = [clutter.speckle(rng, (side, side), looks, 0.5) for looks in (1.5, 3, 5, 9, 16)]
+            self.speckles = [clutter.speckle(rng, (side, side), looks, 0.5) for looks in (1, 2, 4, 9, 16)]
             calm = (chip for chip in self.with_ships if not chip.is_cluttered)
             self.donors = [(chip, ship) for chip in calm for ship in chip.ships if ship.has_hull and not ship.ignored]
 
@@ -56,13 +55,18 @@ class Augmenter:
         sar = self.recipe.sar_augmentation
         if self.donors and rng.random() < (0.6 if chip.open_water else 0.15 if chip.ships else 0):
             self._paste_fleet(rng, pixels, ships)
-        if not chip.open_water:
-            pixels = _retone(rng, pixels, may_be_land=sar and not chip.ships)
-            if sar and rng.random() < 0.15:
-                speckle = self.speckles[rng.integers(len(self.speckles))]
-                x, y = rng.integers(128, size=2)
-                pixels = cv2.multiply(pixels, speckle[y : y + size_wh[1], x : x + size_wh[0]], dtype=cv2.CV_8U)
+        if chip.open_water:
+            return pixels, ships
+        if sar and rng.random() < _UNCLIPPED_SHARE:
+            return self._speckled(rng, _unclipped(rng, pixels), self.speckles[rng.integers(3)]), ships
+        pixels = _retone(rng, pixels, may_be_land=sar and not chip.ships)
+        if sar and rng.random() < 0.1:
+            pixels = self._speckled(rng, pixels, self.speckles[rng.integers(1, len(self.speckles))])
         return pixels, ships
+
+    def _speckled(self, rng: np.random.Generator, pixels: np.ndarray, speckle: np.ndarray) -> np.ndarray:
+        x, y = rng.integers(128, size=2)
+        return cv2.multiply(pixels, speckle[y : y + pixels.shape[0], x : x + pixels.shape[1]], dtype=cv2.CV_8U)
 
     def _choose(self, rng: np.random.Generator) -> Chip:
         if self.recipe.sar_augmentation and rng.random() < _SIMULATED_SHARE:
@@ -76,7 +80,7 @@ class Augmenter:
         focus = chip.boxes[rng.integers(len(chip.ships))] if chip.ships and rng.random() < 0.8 else None
         linear = _flip_and_turn(rng)
         scale = self.recipe.resize / chip_wh.max() if self.recipe.resize else 1.0
-        if rng.random() > _NATIVE_SHARE:
+        if rng.random() < self.recipe.warped:
             shrink = self.recipe.sar_augmentation and chip.ships and rng.random() < 0.2
             scale *= _log_uniform(rng, *((0.25, 0.6) if shrink else (0.6, 1.6)))
             if focus is not None:
@@ -164,6 +168,14 @@ def _warp(pixels: np.ndarray, matrix: np.ndarray, size_wh: tuple[int, ...]) -> n
     # OpenCV counts from the first pixel's centre, and labels from its corner.
     centred = np.column_stack([matrix[:, :2], matrix[:, 2] + matrix[:, :2].sum(axis=1) / 2 - 0.5])
     return cv2.warpAffine(pixels, centred, size_wh, flags=cv2.INTER_LINEAR)
+
+
+def _unclipped(rng: np.random.Generator, pixels: np.ndarray) -> np.ndarray:
+    """Chips are stretched until ships are solid white. In a product scaled to its sea, a hull is dim and spotty."""
+    sea = min(max(float(np.percentile(pixels[::4, ::4], 30)), 2), 120) / 255
+    hull = _log_uniform(rng, 55, 200)
+    gamma = math.log(rng.uniform(10, 17) / hull) / math.log(sea)
+    return cv2.LUT(pixels, (np.maximum(_GREYS, sea / 2) ** gamma * hull + 0.5).astype(np.uint8))
 
 
 def _retone(rng: np.random.Generator, pixels: np.ndarray, may_be_land: bool) -> np.ndarray:

@@ -22,6 +22,8 @@ class Recipe:
     """The share of training images that are made of four crops."""
     sar_augmentation: bool
     """Also rotate freely, paste ships, add speckle and mix in simulated ship-free clutter."""
+    warped: float = 0.5
+    """The share of crops that are rescaled or rotated. That blurs speckle, which no image at test time has."""
     crops_per_image: int = 1
     """An epoch draws this many training images for each one in the data."""
     resize: int | None = None

@@ -4,12 +4,16 @@ import zipfile
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
 from sarnets import xmlfiles
 from sarnets.errors import InputError, first_line
 from sarnets.scene.geolocation import Locator
 from sarnets.scene.rasters import Band, Raster
+
+if TYPE_CHECKING:
+    from sarnets.scene.gdal import FileRaster
 
 MAX_MEMBER_BYTES = 32 * 2**30
 """The largest Sentinel-1 measurement files have about 3 GB."""
@@ -73,6 +77,11 @@ class Package:
         if not path.is_relative_to(self.root.resolve()):
             raise InputError(f"{self.name(member)}: is a link to a file outside the product")
         return str(path)
+
+    def raster(self, member: PurePosixPath, threads: int) -> "FileRaster":
+        from sarnets.scene.gdal import FileRaster  # Only here, so that chips are read without rasterio.
+
+        return FileRaster(self.location(member), self.name(member), threads=threads, sidecars=False)
 
     def read(self, member: PurePosixPath) -> bytes:
         """A metadata file, or enough of it to see that it is past the limit."""

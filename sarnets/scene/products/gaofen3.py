@@ -10,7 +10,7 @@ from rasterio.rpc import RPC
 
 from sarnets import xmlfiles
 from sarnets.errors import InputError, first_line
-from sarnets.scene import gdal, geolocation, rasters
+from sarnets.scene import geolocation, rasters
 from sarnets.scene.products.base import Package, Product, Request
 from sarnets.times import to_utc
 
@@ -45,7 +45,7 @@ def read(request: Request) -> Product | None:
         raise InputError(f"{path}: has {len(metas)} .meta.xml files and {len(images)} images: name one product's TIFF")
 
     image = images[rasters.choose_band([_polarisation(image) for image in images], request.band, path)]
-    raster = gdal.FileRaster(package.location(image), package.name(image), None, request.threads)
+    raster = package.raster(image, request.threads)
     raster.band = _polarisation(image) or raster.band
     root, name = package.xml(metas[0]), package.name(metas[0])
     start = (root.findtext("imageinfo/imagingtime/start") or "").strip()

@@ -11,7 +11,7 @@ import numpy as np
 
 from sarnets import xmlfiles
 from sarnets.errors import InputError
-from sarnets.scene import gdal, geolocation, rasters
+from sarnets.scene import geolocation, rasters
 from sarnets.scene.products.base import Package, Product, Request
 from sarnets.scene.products.geotiff import time_in_name
 from sarnets.times import to_utc
@@ -47,7 +47,7 @@ def _open(request: Request, package: Package, measurements: list[PurePosixPath])
     names = [re.search("vv|vh|hh|hv|$", member.name.lower())[0].upper() or None for member in measurements]  # type: ignore[index]
     index = rasters.choose_band(names, request.band, request.path)
     member = measurements[index]
-    raster = gdal.FileRaster(package.location(member), package.name(member), None, request.threads)
+    raster = package.raster(member, request.threads)
     raster.band = names[index] or raster.band
     is_complex = raster.dtype.kind == "c"
     kind, units = f"Sentinel-1 {'SLC' if is_complex else 'GRD'}", "amplitude" if raster.dtype == np.uint16 else None

@@ -1,0 +1,27 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint
+
+demo: .venv-demo/.installed
+	.venv-demo/bin/sarnets demo
+
+test: .venv/.installed
+	.venv/bin/python -m pytest $(ARGS)
+
+lint: .venv/.installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+.venv-demo/.installed: setup.cfg
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+# uv installs TensorFlow and the rest in a fraction of pip's time.
+.venv/.installed: setup.cfg
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check uv
+	.venv/bin/uv pip install --quiet --python .venv/bin/python --editable ".[train,onnx,cluster,dev]"
+	touch $@

@@ -1,0 +1,99 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import chip, write
+
+from sarnets import SarnetsError
+from sarnets.batch import Job, detect_archive, detect_each
+from sarnets.options import Options
+from sarnets.scene.products import find_scenes
+
+
+@pytest.fixture
+def archive(tmp_path):
+    for name, ships in (("a/bay.png", 1), ("b/Bay.png", 2), ("cape.png", 2), ("summary.png", 1)):
+        write(tmp_path / "in" / name, chip(ships=ships)[0])
+    write(tmp_path / "in" / "broken.tif", "no image")
+    return find_scenes(tmp_path / "in")
+
+
+def statuses(rows):
+    return [row["status"] for row in rows]
+
+
+def test_each_scene_gets_its_own_result_and_a_bad_one_stops_nothing(archive, tmp_path):
+    rows = detect_archive(Job(), archive, tmp_path / "out")
+    assert statuses(rows) == ["done", "done", "failed", "done", "done"]
+    assert "broken.tif: is not a GeoTIFF" in rows[2]["message"]
+    counts = [
+        len(json.loads((tmp_path / "out" / row["result"]).read_text())["features"]) for row in rows if "result" in row
+    ]
+    assert (counts, rows[3]["result"]) == ([1, 2, 2, 1], "cape.geojson")
+    assert statuses(csv.DictReader((tmp_path / "out" / "summary.csv").read_text().splitlines())) == statuses(rows)
+
+
+def test_a_rerun_does_only_what_is_new_changed_or_gone(archive, tmp_path):
+    first = detect_archive(Job(), archive, tmp_path / "out", "csv")
+    write(archive[0], chip(5)[0])
+    (tmp_path / "out" / first[3]["result"]).unlink()
+    assert statuses(detect_archive(Job(), archive, tmp_path / "out", "csv")) == [
+        "done",
+        "skipped",
+        "failed",
+        "done",
+        "skipped",
+    ]
+    assert "skipped" not in statuses(
+        detect_archive(Job(options=Options(threshold=0.3)), archive, tmp_path / "out", "csv")
+    )
+
+
+def test_a_later_scene_of_the_same_name_leaves_the_earlier_result(archive, tmp_path):
+    names = [detect_archive(Job(), [scene], tmp_path / "out")[0]["result"].lower() for scene in archive[:2]]
+    assert names[0] == "bay.geojson" != names[1]
+    assert len((tmp_path / "out" / "summary.csv").read_text().splitlines()) == 3
+
+
+def test_pictures_do_not_replace_the_chips(archive, tmp_path):
+    with pytest.raises(SarnetsError, match=r"cape.png: is an input"):
+        detect_archive(Job(), archive, tmp_path / "in", "png")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address, and two worker processes."""
+    import distributed
+
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as local:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address, "--nthreads=1"]
+        command += ["--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
+        workers = [subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=tmp_path) for _ in range(2)]
+        try:
+            local.wait_for_workers(2, timeout=120)
+            yield local.scheduler_address, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(cluster, scene, archive, tmp_path):
+    (address, workers), job = cluster, Job(threads=1)
+    scenes = archive + [tmp_path / shutil.copy(scene, tmp_path / "in" / f"{number}.tif") for number in range(40)]
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(detect_archive, job, scenes, tmp_path / "far", "csv", address)
+        while len(list((tmp_path / "far").glob("*.csv"))) < 4 and not running.done():
+            time.sleep(0.005)
+        assert not running.done()
+        workers[0].kill()
+        assert running.result(300) == detect_archive(job, scenes, tmp_path / "near", "csv")
+    far, near = ({path.name: path.read_bytes() for path in (tmp_path / name).glob("*.csv")} for name in ("far", "near"))
+    assert len(near) == 45
+    assert far == near
+    assert list(detect_each(job, [scene], address)[0]) == list(detect_each(job, [scene])[0])

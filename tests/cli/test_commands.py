@@ -1,0 +1,91 @@
+import csv
+import json
+
+import pytest
+from support import chip, run_cli, run_python, write
+
+import sarnets
+
+
+def test_help_loads_nothing_heavy():
+    assert (
+        run_python("import sarnets.cli, sys; print({'numpy', 'cv2', 'rasterio'} & set(sys.modules))").stdout
+        == "set()\n"
+    )
+    assert all(
+        name in run_cli("--help").stdout for name in ("demo", "detect", "train", "evaluate", "export", "benchmark")
+    )
+
+
+def test_the_demo_says_it_is_simulated_and_ends_with_a_dark_ship(tmp_path):
+    done = run_cli("demo", cwd=tmp_path)
+    assert "simulated" in done.stderr
+    assert "Found 14 of 14 planted ships, with 0 false alarms. Dark ships: 1." in done.stdout
+    assert {"ships.geojson", "ships.png", "report.html"} <= {
+        path.name for path in (tmp_path / "sarnets-demo").iterdir()
+    }
+
+
+def test_without_an_output_the_table_goes_to_standard_output_and_the_facts_to_standard_error(scene):
+    done = run_cli("detect", scene)
+    assert [line.split()[0] for line in done.stdout.splitlines()] == ["label"] + ["ship"] * 6
+    assert [line.split(":")[0].strip() for line in done.stderr.splitlines()][1:] == [
+        "Product",
+        "Time",
+        "Pixels",
+        "Pixel size",
+        "Model",
+    ]
+
+
+def test_several_inputs_give_one_table(scene, tmp_path):
+    other = write(tmp_path / "chip.jpg", chip()[0])
+    assert run_cli("detect", scene, other, scene, "-o", tmp_path / "all.csv").returncode == 0
+    rows = csv.DictReader((tmp_path / "all.csv").read_text().splitlines())
+    assert [(row["source"], bool(row["lon"])) for row in rows] == [(str(scene), True)] * 6 + [(str(other), False)] * 2
+
+
+def test_a_bad_input_gives_one_line_and_leaves_an_earlier_output(scene, tmp_path):
+    bad, output = write(tmp_path / "bad.png", b"\x89PNG cut"), write(tmp_path / "ships.csv", "earlier")
+    done = run_cli("detect", bad, "-o", output)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr == f"error: {bad}: is a damaged or truncated PNG\n"
+    assert run_cli("detect", scene, bad, "-o", output).returncode == 1
+    assert output.read_text() == "earlier"
+
+
+def test_a_folder_of_results_reports_its_failures_in_the_exit_status(tmp_path):
+    write(tmp_path / "in" / "good.png", chip()[0])
+    write(tmp_path / "in" / "bad.png", "")
+    done = run_cli("detect", "in", "-o", "in/out/", "--format", "csv", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "2 ships: 1 done, 0 skipped, 1 failed" in done.stderr
+    assert (tmp_path / "in" / "out" / "good.csv").is_file()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"), [(["-o", "a.txt"], "an output ends in"), (["--model", "yolov4"], "ships without weights")]
+)
+def test_a_bad_option_gives_one_line(scene, tmp_path, arguments, cause):
+    done = run_cli("detect", scene, *arguments, cwd=tmp_path)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+    assert cause in done.stderr
+
+
+def test_a_missing_extra_gives_the_command_that_installs_it():
+    code = "import sys, sarnets; sys.modules['keras'] = None\ntry: sarnets.build\nexcept ImportError as e: print(e)"
+    assert 'pip install ".[train]"' in run_python(code).stdout
+
+
+def test_evaluate_writes_figures_and_pictures(ssdd, tmp_path):
+    figures = json.loads(run_cli("evaluate", "sarnet_nano", "--data", ssdd, "--json", "-o", tmp_path).stdout)
+    assert (figures["images"], figures["inshore"]["ships"], figures["offshore"]["ships"]) == (4, 2, 6)
+    assert figures["ap50"] > 70
+    assert {path.name for path in tmp_path.iterdir()} == {"evaluation.json", "precision-recall.png", "worst.png"}
+
+
+def test_benchmark_and_models_report():
+    figures = json.loads(run_cli("benchmark", "--size", 128, "--threads", 1, "--json").stdout)
+    assert figures["megapixels_per_second"] == pytest.approx(128**2 / figures["latency_ms"] / 1000, rel=0.05)
+    assert 20 < figures["peak_memory_mb"] < 500
+    assert [line.split()[0] for line in run_cli("models").stdout.splitlines()[1:]] == sarnets.list_models()

@@ -1,0 +1,86 @@
+import json
+
+import numpy as np
+import pytest
+import rasterio
+import shapefile
+from support import run_python, sea_with, utm, write, write_tiff
+
+from sarnets import SarnetsError
+from sarnets.maritime import land
+from sarnets.scene.geolocation import reproject
+
+MADRID, BISCAY, BREST_QUAY, FIJI_SEA, SIBERIA_AT_180 = (
+    (-3.7, 40.4),
+    (-5, 45),
+    (-4.48, 48.381),
+    (-179.99, -20),
+    (180, 67),
+)
+
+
+def test_the_global_mask_knows_inland_from_sea_and_spares_a_berth():
+    places = np.array([MADRID, BISCAY, BREST_QUAY, FIJI_SEA, SIBERIA_AT_180, (0, -90), (0, 90)])
+    assert land.GlobalMask().is_inland(places).tolist() == [True, False, False, False, True, True, False]
+
+
+def test_a_home_that_cannot_be_written_does_not_stop_a_run(tmp_path):
+    code = f"import numpy; from sarnets.maritime import land; print(land.GlobalMask().covers(numpy.array([{MADRID}])))"
+    assert run_python(code, XDG_CACHE_HOME=str(write(tmp_path / "a file", ""))).stdout == "[ True]\n"
+
+
+@pytest.fixture(scope="module")
+def harbour(tmp_path_factory):
+    """Land is all east of column 600. One ship is at sea, one overlaps the quay, and one is inland."""
+    sea = sea_with((300, 2400), [(200, 150, 30, 0), (602, 150, 30, 0), (1900, 150, 30, 0)])
+    return write_tiff(tmp_path_factory.mktemp("harbour") / "harbour.tif", sea, **utm())
+
+
+def write_mask(path):
+    ring = np.array([[406e3, 4890e3], [406e3, 4910e3], [440e3, 4910e3], [440e3, 4890e3], [406e3, 4890e3]])
+    crs = rasterio.CRS.from_epsg(32626)
+    if path.suffix == ".tif":
+        write_tiff(path, np.uint8(np.indices((300, 2400))[1] >= 600), **utm())
+    elif path.suffix == ".shp":
+        with shapefile.Writer(path) as file:
+            file.field("id", "N")
+            file.poly([ring.tolist()])
+            file.record(1)
+        write(path.with_suffix(".prj"), crs.to_wkt(version="WKT1_ESRI"))
+    elif path.stem == "utm":
+        named = {"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::32626"}}
+        write(path, json.dumps({"type": "MultiPolygon", "crs": named, "coordinates": [[ring.tolist()]]}))
+    else:
+        feature = {
+            "type": "Feature",
+            "geometry": {"type": "Polygon", "coordinates": [reproject(ring, crs, None).tolist()]},
+        }
+        write(path, "\ufeff" + json.dumps({"type": "FeatureCollection", "features": [feature, {"geometry": None}]}))
+    return path
+
+
+@pytest.mark.parametrize("name", ["land.geojson", "utm.JSON", "land.shp", "land.tif"])
+def test_a_users_mask_flags_by_default_and_skips_when_asked(detector, harbour, tmp_path, name):
+    options = {"land_mask": write_mask(tmp_path / name), "window_px": 512}
+    flagged, skipped = detector(harbour, **options), detector(harbour, skip_land=True, **options)
+    assert flagged.on_land[np.argsort(flagged.xmin)].tolist() == [False, False, True]
+    assert np.array_equal(skipped.xyxy, flagged[~flagged.on_land].xyxy)
+    assert skipped.summary.network_share < 0.5 * flagged.summary.network_share
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("{", "cannot be used"),
+        ('{"type": "Point", "coordinates": [1, 2]}', "no polygons"),
+        ('{"type": "Polygon", "coordinates": [[[0, 0], [5e5, 0], [5e5, 5e6], [0, 0]]]}', "not degrees"),
+    ],
+)
+def test_a_bad_mask_is_named(detector, harbour, tmp_path, content, cause):
+    with pytest.raises(SarnetsError, match=f"mask.geojson: .*{cause}"):
+        detector(harbour, land_mask=write(tmp_path / "mask.geojson", content))
+
+
+def test_skipping_land_needs_a_place(detector):
+    with pytest.raises(SarnetsError, match="not georeferenced"):
+        detector(sea_with((64, 64), []), skip_land=True)

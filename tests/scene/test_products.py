@@ -1,0 +1,155 @@
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+from support import assert_found, sea_with, write, write_tiff
+
+from sarnets import SarnetsError
+from sarnets.scene import earth, simulated_files
+from sarnets.scene.products import base, find_scenes
+
+
+@pytest.fixture
+def safe(simulation, tmp_path):
+    return simulated_files.write_safe(simulation, tmp_path)
+
+
+def measurement(safe):
+    return next(safe.glob("measurement/*"))
+
+
+def renamed(safe, new_name):
+    for file in (measurement(safe), next(safe.glob("annotation/*"))):
+        file.rename(file.with_name(new_name(file.stem) + file.suffix))
+    return safe
+
+
+def as_aws(safe):
+    (safe / "manifest.safe").unlink()
+    return renamed(safe, lambda _: "iw-vv").rename(safe.with_suffix(""))
+
+
+def as_aws_without_annotation(safe):
+    shutil.rmtree(safe / "annotation")
+    (safe / "manifest.safe").unlink()
+    measurement(safe).rename(safe / "measurement" / "iw-vv.tiff")
+    write(safe / "productInfo.json", '{"startTime": "2024-05-14T07:52:30"}')
+    return safe.rename(safe.with_name("download"))
+
+
+FORMS = {
+    "folder": lambda safe: safe,
+    "manifest": lambda safe: safe / "manifest.safe",
+    "measurement": measurement,
+    "lone measurement": lambda safe: shutil.move(measurement(safe), safe.parent),
+    "zip": lambda safe: shutil.make_archive(safe.parent / "a product", "zip", safe.parent, safe.name),
+    "renamed": lambda safe: safe.rename(safe.with_name("første scene")),
+    "S1D COG": lambda safe: renamed(safe, lambda stem: stem.replace("s1a", "s1d") + "-cog"),
+    "AWS": as_aws,
+    "AWS without annotation": as_aws_without_annotation,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_grd_in_any_form_gives_its_ships_time_and_spacing(detector, simulation, safe, form):
+    ships = detector(FORMS[form](safe))
+    planted = simulation.locator.to_lonlat(simulation.planted.xy)
+    metres = np.linalg.norm(earth.offset_m(planted[:, None], np.column_stack([ships.lon, ships.lat])), axis=-1)
+    assert len(ships) == simulation.ships
+    assert metres.min(axis=1).max() < 30
+    assert (ships.summary.time, ships.summary.band) == ("2024-05-14T07:52:30Z", "VV")
+    assert ships.summary.pixel_size_m == pytest.approx((10, 10), abs=0.05)
+
+
+def test_the_simulators_zip_equals_its_folder(detector, simulation, safe, tmp_path):
+    assert np.array_equal(
+        detector(simulated_files.write_safe(simulation, tmp_path, zipped=True)).lon, detector(safe).lon
+    )
+
+
+@pytest.mark.parametrize("creation", [{"compress": "lzw"}, {"tiled": True}, {"tiled": True, "compress": "deflate"}])
+def test_how_a_tiff_is_stored_does_not_matter(detector, simulation, scene, tmp_path, creation):
+    path, options = simulated_files.write_geotiff(simulation, tmp_path / "other.tif", **creation), {"window_px": 256}
+    assert np.array_equal(detector(path, **options).xyxy, detector(scene, **options).xyxy)
+
+
+def test_a_folder_of_products_lists_each_once(safe, scene, tmp_path):
+    shutil.copy(scene, tmp_path / "b.TIF")
+    write(tmp_path / "notes.txt", "")
+    write(tmp_path / "out" / "old.png", "")
+    assert find_scenes(tmp_path, leave_out=tmp_path / "out") == [safe, tmp_path / "b.TIF"]
+
+
+def test_a_cut_zip_is_refused(detector, simulation, tmp_path):
+    path = simulated_files.write_safe(simulation, tmp_path, zipped=True)
+    path.write_bytes(path.read_bytes()[:50_000])
+    with pytest.raises(SarnetsError, match="not a whole zip"):
+        detector(path)
+
+
+def test_a_zip_that_unpacks_past_the_limit_is_refused(detector, simulation, tmp_path, monkeypatch):
+    monkeypatch.setattr(base, "MAX_MEMBER_BYTES", 100_000)
+    with pytest.raises(SarnetsError, match="more than the limit"):
+        detector(simulated_files.write_safe(simulation, tmp_path, zipped=True))
+
+
+def test_a_zip_of_other_things_is_refused(detector, tmp_path):
+    with zipfile.ZipFile(tmp_path / "other.zip", "w") as archive:
+        archive.writestr("notes.txt", "none")
+    with pytest.raises(SarnetsError, match="holds no Sentinel-1"):
+        detector(tmp_path / "other.zip")
+
+
+def test_xml_entities_are_refused(detector, safe):
+    write(next(safe.glob("annotation/*")), '<!DOCTYPE a [<!ENTITY b "c">]><product>&b;</product>')
+    with pytest.raises(SarnetsError, match="declares entities"):
+        detector(safe)
+
+
+def test_a_link_out_of_the_product_is_not_followed(detector, safe, scene):
+    link = measurement(safe)
+    link.unlink()
+    link.symlink_to(scene)
+    with pytest.raises(SarnetsError, match="outside the product"):
+        detector(safe)
+
+
+def rpb(width, height, lon, lat, metres_xy):
+    """RPCs of a scene that lies north up. The terms run 1, longitude, latitude."""
+    degrees = np.array([width, height]) / 2 * metres_xy / (55800, 111412)
+    scalars = {"lineOffset": (height - 1) / 2, "sampOffset": (width - 1) / 2, "latOffset": lat, "longOffset": lon}
+    scalars |= {"lineScale": height / 2, "sampScale": width / 2, "longScale": degrees[0], "latScale": degrees[1]}
+    scalars |= {"heightOffset": 0, "heightScale": 500}
+    terms = {"lineNumCoef": (0, 0, -1), "lineDenCoef": (1, 0, 0), "sampNumCoef": (0, 1, 0), "sampDenCoef": (1, 0, 0)}
+    lines = [f"\t{name} = {value:+.9f};" for name, value in scalars.items()]
+    lines += [
+        f"\t{name} = (\n" + ",\n".join(f"\t\t{v:+.6E}" for v in (*some, *[0] * 17)) + ");"
+        for name, some in terms.items()
+    ]
+    return "\n".join(['satId = "GF3";', "BEGIN_GROUP = IMAGE", *lines, "END_GROUP = IMAGE", "END;"])
+
+
+@pytest.mark.parametrize("given", ["folder", "tiff", "meta", "no rpc"])
+def test_gaofen3_is_multilooked_and_placed(detector, tmp_path, given):
+    # 2 m slant range at 30° is 4 m on the ground, so two columns make one square pixel of 8 m.
+    amplitude = np.repeat(sea_with((300, 300), [(150, 150, 30, 45)], looks=2), 2, axis=1) * 150
+    signal = amplitude * np.exp(2j * np.pi * np.random.default_rng(0).random(amplitude.shape))
+    stem = "GF3_KAS_FSI_001_E10.0_N60.0_20200102_L1A_{}_L10004"
+    tiff = write_tiff(tmp_path / f"{stem.format('HH')}.tiff", np.stack([signal.real, signal.imag]).astype(np.int16))
+    meta = write(
+        tmp_path / f"{stem.format('DH')}.meta.xml",
+        "<product><imageinfo><imagingTime><start>2020-01-02 03:04:05.678</start></imagingTime>"
+        "<widthspace>2</widthspace><heightSpace>8</heightSpace></imageinfo>"
+        "<processinfo><incidenceAngleNearRange>29</incidenceAngleNearRange>"
+        "<incidenceAngleFarRange>31</incidenceAngleFarRange><PhaseComp>NULL</PhaseComp></processinfo></product>",
+    )
+    if given != "no rpc":
+        write(tiff.with_suffix(".rpc"), rpb(600, 300, 10, 60, (4, 8)))
+    ships = detector({"tiff": tiff, "meta": meta}.get(given, tmp_path))
+    assert_found(ships, [(300, 150)])
+    assert (ships.summary.looks_xy, ships.summary.time) == ((2, 1), "2020-01-02T03:04:05Z")
+    assert ships.length_m[0] == pytest.approx(240, rel=0.2)
+    if given != "no rpc":
+        assert np.hypot(*earth.offset_m(np.array([10, 60]), np.array([ships.lon[0], ships.lat[0]]))) < 20
+        assert ships.axis_deg[0] == pytest.approx(45, abs=8)

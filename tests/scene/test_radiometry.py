@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+import rasterio
+from support import assert_found, sea_with, utm, write_tiff
+
+from sarnets import SarnetsError
+from sarnets.scene import radiometry
+from sarnets.scene.levels import SEA_GREY, Tile
+from sarnets.scene.rasters import ArrayRaster
+
+PLACES = [(150, 150, 24, 30), (300, 220, 32, 100), (200, 320, 18, 160)]
+SEA = sea_with((400, 420), PLACES)
+PHASE = np.exp(2j * np.pi * np.random.default_rng(0).random(SEA.shape))
+FORMS = {
+    "amplitude": SEA * 0.1,
+    "power": SEA**2 * 0.01,
+    "float64 power of counts": SEA.astype(float) ** 2 * 1e4,
+    "dB": 20 * np.log10(SEA) - 20,
+    "dB of counts": 20 * np.log10(SEA) + 40,
+    "hundredths of dB": (2000 * np.log10(SEA) - 2000).astype(np.int16),
+    "counts": (SEA * 100).astype(np.uint16),
+    "counts times 16": (SEA * 100).astype(np.uint16) * 16,
+    "complex": (SEA * PHASE).astype(np.complex64),
+    "I and Q": np.stack([(SEA * PHASE).real * 200, (SEA * PHASE).imag * 200]).astype(np.int16),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_scene_gives_the_same_ships(detector, tmp_path, form):
+    ships, expected = detector(write_tiff(tmp_path / "scene.tif", FORMS[form], **utm())), detector(SEA)
+    assert_found(ships, PLACES)
+    assert np.allclose(np.sort(ships.xyxy, axis=0), np.sort(expected.xyxy, axis=0), atol=0.6)
+
+
+def test_complex_int16_is_read_by_its_modulus(detector, tmp_path):
+    assert_found(detector(write_tiff(tmp_path / "slc.tif", FORMS["complex"] * 200, dtype="complex_int16")), PLACES)
+
+
+@pytest.mark.parametrize("looks", [1, 2, 3, 4.4, 10])
+def test_units_are_told_apart_at_any_usual_number_of_looks(looks):
+    power = np.random.default_rng(0).gamma(looks, 0.02 / looks, (400, 400))
+    forms = {"power": power, "amplitude": power**0.5, "db": 10 * np.log10(power)}
+    assert {name: radiometry.infer_units(ArrayRaster(pixels)) for name, pixels in forms.items()} == {
+        n: n for n in forms
+    }
+
+
+def test_units_can_be_overridden(detector):
+    assert detector(SEA, units="Power").summary.units == "power (as told)"
+
+
+def test_a_declared_scale_is_applied(detector, tmp_path):
+    path = write_tiff(tmp_path / "packed.tif", ((FORMS["dB"] + 60) * 500).astype(np.uint16))
+    with rasterio.open(path, "r+") as file:
+        file.scales, file.offsets = [0.002], [-60]
+    assert detector(path).summary.units == "dB (inferred)"
+    assert_found(detector(path), PLACES)
+
+
+@pytest.mark.parametrize("form", ["amplitude", "power", "dB"])
+@pytest.mark.parametrize(
+    ("fill", "declared"), [(0, None), (np.nan, None), (-32768, None), (-9999, None), (77, 77), (np.inf, None)]
+)
+def test_nodata_makes_no_boxes_and_moves_none(detector, tmp_path, form, fill, declared):
+    pixels = FORMS[form].copy()
+    rows, columns = np.indices(SEA.shape)
+    pixels[(columns < 60 + rows / 7) | (rows < 90 - columns / 9) | (columns == 419)] = fill
+    ships = detector(write_tiff(tmp_path / "edged.tif", pixels, nodata=declared))
+    assert_found(ships, PLACES)
+    assert np.allclose(np.sort(ships.score), np.sort(detector(SEA).score), atol=0.06)
+
+
+def test_a_lone_0_db_is_a_pixel_and_a_run_of_them_is_nodata():
+    decibels = np.full((12, 12), -20.0)
+    decibels[8, 8] = decibels[:, 0] = 0
+    amplitude = radiometry.to_amplitude(decibels, "db", None)
+    assert (amplitude[8, 8], amplitude[:, 0].max(), amplitude[3, 3]) == pytest.approx((1, 0, 0.1))
+
+
+def test_looks_average_power():
+    assert radiometry.multilook(np.float32([[3, 4, 0, 0]]), (2, 1))[0] == pytest.approx([12.5**0.5, 0])
+
+
+def test_the_sea_is_brought_to_one_grey_across_a_swath():
+    grey = Tile(sea_with((256, 16384), []) * np.linspace(300, 100, 16384, dtype=np.float32)).grey()
+    assert np.allclose(grey.reshape(256, 16, -1).mean(axis=(0, 2)), SEA_GREY, rtol=0.05)
+
+
+def test_cross_polarisation_is_chosen_unless_another_band_is_asked_for(detector, tmp_path):
+    path = write_tiff(tmp_path / "dual.tif", np.stack([sea_with(SEA.shape, []), SEA]), ["Sigma0_VV", "Sigma0_VH"])
+    assert [len(detector(path, band=band)) for band in (None, "vv", "VH", 1, "2")] == [3, 0, 3, 0, 3]
+    with pytest.raises(SarnetsError, match=r"no band 'HH', only 1 \(Sigma0_VV\), 2 \(Sigma0_VH\)"):
+        detector(path, band="HH")

@@ -1,0 +1,142 @@
+import cv2
+import numpy as np
+import pytest
+from support import assert_found, chip, run_python, sea_with, utm, write, write_tiff
+
+import sarnets
+from sarnets import SarnetsError
+
+PLACES = [(60, 50, 24, 30), (190, 120, 32, 100)]
+SEA = sea_with((200, 260), PLACES)
+
+
+def test_planted_ships_come_back_with_their_place_size_and_axis(detector, simulation, scene):
+    ships, planted = detector(scene), simulation.planted
+    assert_found(ships, planted.xy)
+    nearest = np.linalg.norm(ships.xyxy[:, None, :2] - planted.xy, axis=-1).argmin(axis=0)
+    assert np.allclose(ships.length_m[nearest], planted.length_px * 10, rtol=0.3)
+    turn = ships.axis_deg[nearest] - planted.angle_deg - simulation.heading_deg
+    assert np.abs((turn + 90) % 180 - 90).max() < 12
+    assert set(ships.time) == {"2024-05-14T07:52:30Z"}
+    assert not ships.on_land.any()
+
+
+def test_detection_loads_no_tensorflow_and_prints_nothing(scene):
+    done = run_python(
+        f"import sarnets, sys; sarnets.detect({str(scene)!r}); print({{'tensorflow', 'keras'}} & set(sys.modules))"
+    )
+    assert (done.stdout, done.stderr) == ("set()\n", "")
+
+
+def test_empty_sea_gives_an_empty_result(detector):
+    ships = detector(sea_with((512, 512), []))
+    assert (ships.xyxy.shape, ships.summary.warning) == ((0, 4), None)
+
+
+@pytest.mark.parametrize("pixels", [np.full((1, 1), 9, np.uint8), np.zeros((70, 90), np.uint8), np.full((70, 90), 3.5)])
+def test_a_constant_image_says_so(detector, pixels):
+    ships = detector(pixels)
+    assert len(ships) == 0
+    assert "same value" in ships.summary.warning
+
+
+@pytest.mark.parametrize("fill", [0, np.nan, np.inf, -9999, -32768])
+def test_a_scene_of_nodata_is_an_error(detector, fill):
+    with pytest.raises(SarnetsError, match="every pixel is nodata"):
+        detector(np.full((70, 90), fill, np.float32))
+
+
+@pytest.mark.parametrize("shape", [(1, 300), (300, 1), (2, 2), (33, 31), (5, 5000)])
+def test_slivers_are_read(detector, shape):
+    assert len(detector(np.random.default_rng(0).gamma(9, 1, shape), screen=True)) == 0
+
+
+@pytest.mark.parametrize("bands", [1, 2, 3, 4])
+@pytest.mark.parametrize("axis", [0, -1])
+def test_arrays_take_bands_first_or_last(detector, bands, axis):
+    assert_found(detector(np.stack([SEA] * bands, axis)), PLACES)
+
+
+@pytest.mark.parametrize("kind", ["grey", "rgb", "rgba", "16-bit", "palette", "jpeg named png"])
+def test_pictures_of_every_kind_give_the_same_ships(detector, tmp_path, kind):
+    grey, path = cv2.convertScaleAbs(SEA, alpha=13), tmp_path / "søen på kortet.png"
+    if kind == "palette":
+        from PIL import Image
+
+        picture = Image.fromarray(255 - grey).convert("P")
+        picture.putpalette([255 - value for value in range(256) for _ in "rgb"])
+        picture.save(path)
+    elif kind == "jpeg named png":
+        write(path, cv2.imencode(".jpg", grey)[1].tobytes())
+    else:
+        layers = {
+            "grey": [grey],
+            "rgb": [grey] * 3,
+            "rgba": [grey] * 3 + [grey * 0 + 255],
+            "16-bit": [(SEA * 900).astype(np.uint16)],
+        }
+        write(path, np.dstack(layers[kind]))
+    assert_found(detector(path), PLACES)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+@pytest.mark.parametrize(("share", "cause"), [(0, "is empty"), (0.6, "damaged")])
+def test_a_cut_file_is_named_and_refused(detector, tmp_path, suffix, share, cause):
+    path = tmp_path / f"cut{suffix}"
+    whole = (write_tiff if suffix == ".tif" else write)(path, chip()[0]).read_bytes()
+    path.write_bytes(whole[: int(len(whole) * share)])
+    with pytest.raises(SarnetsError, match=f"cut{suffix}: .*{cause}"):
+        detector(path)
+
+
+def test_a_file_cannot_point_at_another(detector, tmp_path, scene):
+    band = f"<SimpleSource><SourceFilename>{scene}</SourceFilename></SimpleSource>"
+    vrt = f'<VRTDataset rasterXSize="64" rasterYSize="64"><VRTRasterBand>{band}</VRTRasterBand></VRTDataset>'
+    with pytest.raises(SarnetsError, match="is not a GeoTIFF"):
+        detector(write(tmp_path / "pointer.tif", vrt))
+
+
+def test_a_raster_past_the_limits_is_refused(detector, tmp_path):
+    with pytest.raises(SarnetsError, match="past the limit"):
+        detector(write_tiff(tmp_path / "deep.tif", np.ones((65, 4, 4), np.uint8)))
+
+
+@pytest.mark.parametrize("pixel_m", [0.5, 1, 2.5, 5, 10, 20, 40])
+def test_a_400_m_ship_is_found_at_any_spacing(detector, tmp_path, pixel_m):
+    side = max(int(1000 / pixel_m), 200)
+    place = (side // 2, side // 2, 400 / pixel_m, 60)
+    path = write_tiff(tmp_path / "ship.tif", sea_with((side, side), [place]), **utm(pixel_m))
+    ships = detector(path, window_px=320 if pixel_m < 1 else None, overlap_px=256 if pixel_m < 1 else None)
+    assert_found(ships, [place], within_px=max(40 / pixel_m, 3))
+    assert ships.length_m[0] == pytest.approx(400, rel=0.3)
+
+
+def test_too_coarse_a_scene_is_refused(detector, tmp_path):
+    with pytest.raises(SarnetsError, match="200 m are too coarse"):
+        detector(write_tiff(tmp_path / "coarse.tif", SEA, **utm(200)))
+
+
+def test_a_given_pixel_size_gives_metres_but_no_place(detector):
+    ships = detector(SEA, pixel_size_m=10)
+    assert np.allclose(ships.length_m, ships.length_px * 10)
+    assert np.isnan([ships.lon, ships.axis_deg]).all()
+
+
+def test_resize_reports_in_the_pixels_of_the_input(detector):
+    assert_found(detector(SEA, resize=384), PLACES)
+
+
+def test_a_folder_gives_one_table(tmp_path):
+    for name in ("a/one.png", "two.PNG"):
+        write(tmp_path / name, chip()[0])
+    assert [path.removeprefix(str(tmp_path)) for path in sarnets.detect(tmp_path).source] == ["/a/one.png"] * 2 + [
+        "/two.PNG"
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    "options", [{"threshold": 50}, {"units": "watts"}, {"time": "2024-05-14"}, {"window_px": 128, "overlap_px": 128}]
+)
+def test_bad_options_are_named(detector, options):
+    with pytest.raises(SarnetsError, match=r"threshold|units|time|overlap"):
+        detector(SEA, **options)

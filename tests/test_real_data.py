@@ -1,0 +1,106 @@
+"""The shipped model on real SAR data."""
+
+import numpy as np
+import pytest
+import rasterio
+from support import assert_found
+
+from sarnets import SarnetsError, labels, xmlfiles
+from sarnets.evaluation import evaluate
+from sarnets.scene import earth, geolocation
+from sarnets.scene.products import sentinel1
+
+MUMBAI = [(34, 39), (59, 261), (350, 318)]
+
+
+def test_mumbai_has_its_three_ships_in_any_units(detector, real_data):
+    path = real_data / "scenes" / "mumbai_amplitude.tif"
+    ships = detector(path)
+    assert_found(ships, MUMBAI)
+    assert np.allclose(np.sort(ships.lon), 72.191445 + np.array([34, 59, 350]) * 8.98315e-5, atol=4e-4)
+    with rasterio.open(path) as file:
+        amplitude = file.read(1)
+    for pixels in (
+        amplitude**2 / 1e5,
+        20 * np.log10(amplitude),
+        20 * np.log10(amplitude) - 50,
+        amplitude.astype(np.uint16),
+    ):
+        assert_found(detector(pixels), MUMBAI)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("*_SLC_*.zip", "bursts"),
+        ("*_BB15", "is empty"),
+        ("*_FD5B", "20\\d m are too coarse"),
+        ("hatteras_grd/iw-vv.tiff", "too coarse"),
+        ("S1B*.SAFE", "every pixel is nodata"),
+    ],
+)
+def test_products_that_cannot_show_ships_are_refused_with_the_cause(detector, real_data, pattern, cause):
+    with pytest.raises(SarnetsError, match=cause):
+        detector(next((real_data / "scenes").glob(pattern)))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "units", "looks_xy"),
+    [
+        ("azores_slc/*.tiff", "complex", (4, 1)),
+        ("sicd/sicd_50x50.nitf", "complex", (5, 1)),
+        ("rotterdam_capella/sar_hh.tif", "complex", (1, 1)),
+        ("rotterdam_capella/sar_masked.tif", "dB (inferred)", (1, 1)),
+        ("panama_mostly_nan.tif", "dB (inferred)", (1, 1)),
+    ],
+)
+def test_samples_are_read_as_what_they_are(detector, real_data, pattern, units, looks_xy):
+    summary = detector(next((real_data / "scenes").glob(pattern))).summary
+    assert (summary.units, summary.looks_xy) == (units, looks_xy)
+
+
+def test_whatever_is_found_inland_is_flagged(detector, real_data):
+    ships = detector(real_data / "scenes" / "spain_inland_vv_vh_db.tif", threshold=0.02)
+    assert ships.summary.band == "VH"
+    assert len(ships) > 0
+    assert ships.on_land.all()
+
+
+def grid_of(path):
+    if path.suffix == ".xml":
+        return sentinel1.grid_points(xmlfiles.parse(path.read_bytes(), path), path)
+    with rasterio.open(path) as file:
+        return np.array([(gcp.col, gcp.row, gcp.x, gcp.y, gcp.z) for gcp in file.gcps[0]])
+
+
+@pytest.mark.parametrize(
+    "pattern", ["hatteras_grd/iw-vv.tiff", "*BB15/annotation/ew-hh.xml", "S1B*/annotation/s1b*.xml"]
+)
+@pytest.mark.parametrize("across_180", [False, True])
+def test_left_out_sea_gcps_land_close(real_data, pattern, across_180):
+    points = grid_of(next((real_data / "scenes").glob(pattern)))
+    if across_180:
+        points[:, 2] = (points[:, 2] - np.median(points[:, 2])) % 360 - 180
+    sea, errors = np.flatnonzero(np.abs(points[:, 4]) < 1), []
+    for left_out in (sea[fold::10] for fold in range(10)):
+        kept = np.delete(points, left_out, axis=0)
+        lonlat = geolocation.GcpLocator(kept[:, :2], kept[:, 2:4], kept[:, 4], (1, 1)).to_lonlat(points[left_out, :2])
+        errors += np.linalg.norm(earth.offset_m(points[left_out, 2:4], lonlat), axis=1).tolist()
+    assert np.median(errors) < 20
+    assert max(errors) < 100
+
+
+def test_ssdd_has_its_official_test_split_and_no_twins_of_it_in_training(real_data):
+    splits = labels.read(real_data / "ssdd").splits
+    counts = {name: (len(samples), sum(len(sample.labels) for sample in samples)) for name, samples in splits.items()}
+    assert (counts["test"], counts["test_inshore"][0], counts["test_offshore"][0]) == ((232, 546), 46, 186)
+    train, validation, test = (
+        {sample.image.read_bytes() for sample in splits[name]} for name in ("train", "validation", "test")
+    )
+    assert not (train & test or validation & test or train & validation)
+
+
+def test_the_shipped_model_keeps_its_validation_accuracy(real_data):
+    figures = evaluate("sarnet_nano", real_data / "ssdd", "validation").to_dict()
+    assert figures["ap50"] > 96.5
+    assert min(figures["precision"], figures["recall"]) > 90
