@@ -106,7 +106,8 @@ def suppress(xyxy: np.ndarray, score: np.ndarray, duplicates: Duplicates) -> np.
     everything = shapely.STRtree(shapes)
     while len(order):
         strongest, order = order[:_ROUND_BOXES], order[_ROUND_BOXES:]
-        _settle_round(strongest, *shapely.STRtree(shapes[strongest]).query(shapes[strongest]), keeper, duplicates)
+        first, second = shapely.STRtree(shapes[strongest]).query(shapes[strongest])
+        _settle_round(strongest, first, second, keeper, duplicates)
         kept = strongest[keeper[strongest] == strongest]
         first, weaker = everything.query(shapes[kept])
         undecided = keeper[weaker] < 0

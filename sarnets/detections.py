@@ -1,6 +1,7 @@
 """The one result type: columns of equal length, and the facts of the scenes that they came from."""
 
 import importlib
+import math
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
@@ -73,11 +74,8 @@ class Detections:
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each ship as a dict of plain values, rounded as the files have them. What is unknown is None."""
-        columns = []
-        for name, decimals in COLUMNS.items():
-            values = self[name]
-            columns.append(values if decimals is None else np.where(np.isnan(values), None, values.round(decimals)))  # type: ignore[call-overload]
-        rows = zip(*(column.tolist() for column in columns), strict=True)
+        columns = [_rounded(self[name], decimals) for name, decimals in COLUMNS.items()]
+        rows = zip(*columns, strict=True)
         return (dict(zip(COLUMNS, row, strict=True)) for row in rows)
 
     @property
@@ -115,6 +113,12 @@ class Detections:
 
     def _repr_png_(self) -> bytes | None:
         return _report("png").encode(self) if len(self.summaries) == 1 else None
+
+
+def _rounded(values: np.ndarray, decimals: int | None) -> list[Any]:
+    if decimals is None:
+        return values.tolist()
+    return [None if math.isnan(value) else value for value in values.round(decimals).tolist()]
 
 
 def _report(module: str) -> Any:

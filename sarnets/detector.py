@@ -55,7 +55,7 @@ class Detector:
         with Scene(source, options, self.runner.threads) as scene:
             if (options.skip_land or options.land_mask) and not scene.locator:
                 raise InputError(f"{scene.name}: is not georeferenced, so no land mask can be laid on it")
-            mask = self._land_mask(options.land_mask) if scene.locator else None
+            mask = self._land_mask(str(options.land_mask or "")) if scene.locator else None
             tracks = None
             if options.ais:
                 from sarnets.maritime import ais
@@ -64,7 +64,7 @@ class Detector:
             skip = functools.partial(mask.hides, scene.locator) if mask and options.skip_land else None
             outcome = Scan(scene, self.runner, options, threshold, skip).run(self.progress)
 
-            acquired = scene.time and to_text(scene.time)
+            acquired = to_text(scene.time) if scene.time else None
             found = decoding.clipped(_in_stored_pixels(outcome.ships, scene.looks_xy), scene.size_wh)
             ships = size.on_the_ground(
                 decoding.to_detections(self.card, found, source=scene.name, time=acquired), scene

@@ -37,13 +37,8 @@ def detect_archive(
     check_output(folder / "summary.csv", [job.options.ais])
     inputs = {Path(file).resolve() for file in (*scenes, job.options.ais, job.options.land_mask) if file}
     records = _read_records(folder)
-    settings = _digest(
-        sarnets.__version__,
-        _model_digest(job),
-        dataclasses.asdict(job.options),
-        job.delegate,
-        *(jobs.stamp(Path(f)) for f in (job.options.ais, job.options.land_mask) if f),
-    )
+    options = dataclasses.asdict(job.options)
+    settings = _digest(sarnets.__version__, _model_digest(job), options, job.delegate, job.stamps[1:])
 
     rows, tasks = {}, []
     for scene, name in zip(scenes, _names(scenes, records), strict=True):
@@ -72,8 +67,8 @@ def detect_archive(
 def _process(job: Job, scene: Path, result: Path, digest: str) -> Row:
     ships = job.detector()(scene)
     summary, ais = ships.summary, ships.summary.ais
-    row = {"source": str(scene), "result": result.name, "status": "done", "time": summary.time, "ships": len(ships)}
-    row |= {"units": summary.units, "message": summary.warning}
+    row: Row = {"source": str(scene), "result": result.name, "status": "done", "time": summary.time}
+    row |= {"ships": len(ships), "units": summary.units, "message": summary.warning}
     if ais:
         row |= {"dark": ais.unmatched, "ais_missed": len(ais.missed), "fom": ais.fom and round(ais.fom, 3)}
     # The first record claims the name and voids any old one, so a kill cannot pair a result with the wrong digest.

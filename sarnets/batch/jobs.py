@@ -29,8 +29,8 @@ class Job:
     threads: int | None = None
     delegate: str | None = None
     progress: bool = False
-    model_stamp: str = ""
-    """Changes with the model's file, so that a long-lived worker does not keep an old one."""
+    stamps: tuple[str, ...] = ()
+    """Of the model's file and then the options' files, so that a long-lived worker does not keep old ones."""
 
     def detector(self) -> Detector:
         """Loaded once in each process."""
@@ -39,12 +39,14 @@ class Job:
 
     def anchored(self) -> "Job":
         """With absolute paths, since a worker has its own working folder."""
-        paths = {name: Path(file).absolute() for name in ("ais", "land_mask") if (file := getattr(self.options, name))}
-        model = self.model if self.model in PRESETS else str(Path(self.model).absolute())
-        stamps = [stamp(model_path(self.model)), *map(stamp, paths.values())]
+        given = {name: getattr(self.options, name) for name in ("ais", "land_mask")}
+        paths: dict[str, Any] = {name: Path(file).absolute() for name, file in given.items() if file}
         return dataclasses.replace(
-            self, model=model, options=dataclasses.replace(self.options, **paths), model_stamp=" ".join(stamps)
-        )  # type: ignore[arg-type]
+            self,
+            model=self.model if self.model in PRESETS else str(Path(self.model).absolute()),
+            options=dataclasses.replace(self.options, **paths),
+            stamps=tuple(map(stamp, (model_path(self.model), *paths.values()))),
+        )
 
 
 def stamp(path: Path) -> str:

@@ -21,7 +21,7 @@ class _LocalInfo(tfds.core.DatasetInfo):
         """Google's bucket has no copy of our data sets, and asking it stalls a machine that is offline."""
 
 
-class ShipBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class ShipBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     HOMEPAGE: str
     CITATION: str
 

@@ -8,7 +8,6 @@ import zipfile
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -167,9 +166,9 @@ class RasterMask(LandMask):
         return land
 
 
-def open_mask(file: str | PathLike[str] | None) -> LandMask:
+def open_mask(file: str) -> LandMask:
     """The global mask, or the user's GeoJSON, shapefile or raster."""
-    if file is None:
+    if not file:
         return GlobalMask()
     path = Path(file)
     if not path.is_file():

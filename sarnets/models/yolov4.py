@@ -91,7 +91,8 @@ def _assemble(
 
 
 def _csp_darknet53(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    x, stages = conv(x, 32, 3, "mish"), []
+    stages: list[Tensor] = []
+    x = conv(x, 32, 3, "mish")
     for filters, blocks in ((64, 1), (128, 2), (256, 8), (512, 8), (1024, 4)):
         half = filters // 2 if stages else filters
         x = conv(x, filters, 3, "mish", stride=2)

@@ -22,7 +22,7 @@ def fractal_field(rng: np.random.Generator, shape: Shape, scale_px: float, rough
 def speckle(rng: np.random.Generator, shape: Shape, looks: float = 4.4, blur_px: float = 0.6) -> np.ndarray:
     """Amplitude speckle of unit mean power and the given equivalent looks, correlated over about two pixels."""
     kernel = cv2.getGaussianKernel(2 * int(np.ceil(3 * blur_px)) + 1, blur_px, cv2.CV_32F)
-    kernel /= np.linalg.norm(kernel)
+    kernel = kernel / np.linalg.norm(kernel)
     normal = cv2.sepFilter2D(rng.standard_normal(shape, np.float32), -1, kernel, kernel)
     # Speckle's power is gamma distributed, and the cube root of that is all but normal (Wilson and Hilferty, 1931).
     root = np.maximum(normal / np.float32(3 * looks**0.5) + np.float32(1 - 1 / (9 * looks)), 0.01)

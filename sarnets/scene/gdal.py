@@ -81,7 +81,8 @@ class FileRaster(Raster):
             self.indexes, self.band = list(dataset.indexes), "grey"
         elif dataset.colorinterp[index] == ColorInterp.palette and self.dtype == np.uint8:
             colours = dataset.colormap(index + 1)
-            self.palette = rasters.to_grey(np.uint8([[colours.get(value, (0,) * 4) for value in range(256)]]))[0]
+            table = np.array([[colours.get(value, (0,) * 4) for value in range(256)]], np.uint8)
+            self.palette = rasters.to_grey(table)[0]
             self.nodata = None
         elif pair := self._i_and_q(index, asked=band is not None):
             self.indexes, self.dtype, self.band = (

@@ -22,11 +22,12 @@ from sarnets.scene.simulator import Simulation
 def write_geotiff(simulation: Simulation, path: Path, **creation: Any) -> Path:
     """`creation` takes GDAL's options, such as `tiled=True` and `compress="deflate"`."""
     with atomic(path) as draft:
-        _write_tiff(simulation, draft, crs=simulation.locator.crs, transform=simulation.locator.transform, **creation)
+        write_tiff(simulation, draft, crs=simulation.locator.crs, transform=simulation.locator.transform, **creation)
     return path
 
 
-def _write_tiff(simulation: Simulation, path: Path, **profile: Any) -> None:
+def write_tiff(simulation: Simulation, path: Path, **profile: Any) -> None:
+    """The pixels and their time, with only what else `profile` gives."""
     width, height = simulation.size_wh
     with (
         warnings.catch_warnings(action="ignore"),
@@ -79,7 +80,7 @@ def _fill_safe(simulation: Simulation, safe: Path, stem: str) -> None:
         f"<geolocationGrid><geolocationGridPointList>{points}</geolocationGridPointList></geolocationGrid></product>"
     )
     gcps = [GroundControlPoint(y, x, lon, lat, 0) for x, y, lon, lat in grid]
-    _write_tiff(simulation, safe / "measurement" / f"{stem}.tiff", gcps=gcps, crs="EPSG:4326")
+    write_tiff(simulation, safe / "measurement" / f"{stem}.tiff", gcps=gcps, crs="EPSG:4326")
 
 
 def write_ais(simulation: Simulation, path: Path, silent: Collection[int] = ()) -> Path:

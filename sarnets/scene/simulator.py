@@ -105,7 +105,7 @@ class Simulation:
         if len(xy) < self.ships:
             raise InputError(f"a scene of {self.size_wh} has room for {len(xy)} ships, not {self.ships}")
         ranges = (self.length_px, (0, 180), self.contrast)
-        return Planted(xy, *(rng.uniform(*bounds, self.ships) for bounds in ranges))
+        return Planted(xy, *(rng.uniform(low, high, self.ships) for low, high in ranges))
 
     def strips(self) -> Iterator[tuple[int, np.ndarray]]:
         """Each strip's first row, and its pixels."""
@@ -131,7 +131,7 @@ class Simulation:
     def _add_ships(self, amplitude: np.ndarray, top: int) -> None:
         ships = self.planted
         near = np.abs(ships.xy[:, 1] - top - len(amplitude) / 2) < len(amplitude) / 2 + ships.length_px + 16
-        for index in np.flatnonzero(near):
+        for index in np.flatnonzero(near).tolist():
             rng = np.random.default_rng([self.seed, 3, index])
             picture = self.painter(rng, ships.length_px[index], ships.angle_deg[index]) * ships.contrast[index]
             add_ship(amplitude, picture, ships.xy[index] - (0, top))
@@ -139,10 +139,14 @@ class Simulation:
     def pixels(self) -> np.ndarray:
         return np.concatenate([strip for _, strip in self.strips()])
 
-    def tally(self, xyxy: np.ndarray) -> tuple[int, int, int]:
-        """Correct, missed and false: a planted ship is found by one box whose centre is on its hull."""
+    def found(self, xyxy: np.ndarray) -> np.ndarray:
+        """For each planted ship, whether some box has its centre on the hull."""
         distance = np.linalg.norm(boxes.centre_xy(xyxy)[:, None] - self.planted.xy, axis=-1)
-        correct = int(np.any(distance < np.maximum(self.planted.length_px / 3, 3), axis=0).sum())
+        return np.asarray(np.any(distance < np.maximum(self.planted.length_px / 3, 3), axis=0))
+
+    def tally(self, xyxy: np.ndarray) -> tuple[int, int, int]:
+        """Correct, missed and false. A second box on a ship is false."""
+        correct = int(self.found(xyxy).sum())
         return correct, self.ships - correct, len(xyxy) - correct
 
 

@@ -54,7 +54,8 @@ def _zoomed_wh(rectangle: Rectangle, zoom: float) -> tuple[int, int]:
 
 
 def _within(xy: np.ndarray, xyxy: tuple[float, ...]) -> np.ndarray:
-    return ((xy >= xyxy[:2]) & (xy < xyxy[2:])).all(axis=1)
+    x, y = xy.T
+    return (x >= xyxy[0]) & (y >= xyxy[1]) & (x < xyxy[2]) & (y < xyxy[3])
 
 
 def _pack(sizes_wh: list[tuple[int, int]], side: int) -> Iterator[list[_Placed]]:

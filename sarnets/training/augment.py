@@ -46,7 +46,7 @@ class Augmenter:
         image, ships = np.empty((side, side), np.uint8), []
         for left, top, right, bottom in panes:
             image[top:bottom, left:right], found = self._pane(rng, (right - left, bottom - top))
-            ships += [replace(ship, outline=ship.outline + np.float32([left, top])) for ship in found]
+            ships += [replace(ship, outline=ship.outline + np.array([left, top], np.float32)) for ship in found]
         return image, ships
 
     def _pane(self, rng: np.random.Generator, size_wh: tuple[int, int]) -> tuple[np.ndarray, list[Ship]]:

@@ -18,7 +18,7 @@ _EMPTY_CHIPS_PER_SCENE = 24
 
 
 def load_chips(samples: Sequence[Sample], class_names: Sequence[str], resize: int | None = None) -> list[Chip]:
-    chips = []
+    chips: list[Chip] = []
     for sample in samples:
         with Scene(sample.image) as scene:
             to_working = np.column_stack([np.diag(1 / np.array(scene.looks_xy)), (0, 0)])

@@ -13,6 +13,7 @@ def load(tmp_path, monkeypatch):
     for name in ("is_dataset_on_gcs", "gcs_dataset_info_files"):
         monkeypatch.setattr(gcs_utils, name, lambda *_: pytest.fail("asked Google's bucket"))
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
+    monkeypatch.setattr(tfds.core.constants, "DATA_DIR", str(tmp_path / "tfds"))
 
     def loaded(name, manual_dir):
         config = {"download_config": tfds.download.DownloadConfig(manual_dir=manual_dir)}

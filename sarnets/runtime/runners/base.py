@@ -23,7 +23,7 @@ class Runner(ABC):
 
     def batch_of(self, image: np.ndarray, dtype: type = np.float32) -> np.ndarray:
         """The image as the network takes it: a batch of one, with grey repeated."""
-        batch = image.astype(dtype, copy=False)[None, ..., None]
+        batch: np.ndarray = image.astype(dtype, copy=False)[None, ..., None]
         return batch if self.card.channels == 1 else np.repeat(batch, self.card.channels, axis=-1)
 
 

@@ -1,0 +1,77 @@
+"""What follows the network: merging, the formats, land and AIS."""
+
+import os
+import tempfile
+import zipfile
+from unittest import mock
+
+import duckdb
+import numpy as np
+
+import sarnets
+from benchmarks.scenes import open_sea
+from benchmarks.timing import seconds
+from sarnets import boxes
+from sarnets.reports.registry import FORMATS
+from sarnets.runtime import decoding
+from sarnets.scene import merging as merge
+from sarnets.scene import simulated_files
+
+_FIRST_LOOK = (
+    "import numpy; from sarnets.maritime import land; land.GlobalMask().is_inland(numpy.array([[-3.7, 40.4]]))"
+)
+
+
+def merging(bench):
+    rng, count = np.random.default_rng(0), 100_000
+    ships = rng.random((count // 10, 2)) * 20_000
+    for title, xy in {
+        "scattered": rng.random((count, 2)) * 20_000,
+        "ten a ship": np.repeat(ships, 10, axis=0) + rng.normal(0, 1, (count, 2)),
+        "in one pile": rng.normal(500, 3, (count, 2)),
+    }.items():
+        xyxy, hulls = boxes.from_centre(xy, rng.uniform(20, 30, (count, 2))), np.tile([30.0, 8, 45], (count, 1))
+        found = decoding.Candidates(xyxy, rng.uniform(0.5, 1, count), np.zeros(count, int), hulls, xy)
+        print(f"100,000 boxes, {title}: {seconds(lambda found=found: merge.merge([found], 0.5, 'cells')):.2f} s")
+
+
+def formats(bench):
+    found = sarnets.detect(open_sea(bench)[1])
+    for count in (10, 10_000):
+        ships = found[np.arange(count) % len(found)]
+        times = {suffix: seconds(lambda s=ships, f=suffix: s.save(bench.scratch / f"a.{f}")) for suffix in FORMATS}
+        print(f"{count} ships:", ", ".join(f"{suffix} {time:.3f} s" for suffix, time in times.items()))
+
+
+def land(bench):
+    bench.command("without the mask", program=("-c", _FIRST_LOOK.rpartition(";")[0]))
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
+        bench.command("the mask's first use", program=("-c", _FIRST_LOOK), runs=1)
+        bench.command("its later uses", program=("-c", _FIRST_LOOK))
+
+
+def ais(bench):
+    simulation, scene = open_sea(bench)
+
+    def day(path):
+        """NOAA's 17 columns. Every row lies near the scene, which is the slow case."""
+        duckdb.sql(
+            f"""COPY (SELECT 200000000 + i % 5000 AS MMSI,
+            strftime(TIMESTAMP '2024-05-14' + to_seconds(i * 86400 // 10000000), '%Y-%m-%dT%H:%M:%S') AS BaseDateTime,
+            round(43 + hash(i % 5000) % 2000 / 1000 + random() / 1000, 5) AS LAT,
+            round(-34 + hash(i % 5000 + 7777) % 3000 / 1000, 5) AS LON, 0.1 AS SOG, round(random() * 359, 1) AS COG,
+            511 AS Heading, 'VESSEL ' || i % 5000 AS VesselName, 'IMO9000000' AS IMO, 'ABCD' AS CallSign,
+            70 AS VesselType, 0 AS Status, 200 AS Length, 32 AS Width, 9.5 AS Draft, 70 AS Cargo,
+            'A' AS TransceiverClass FROM range(10000000) t(i)) TO '{path}'"""
+        )
+
+    def pack(path):
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.write(bench.made("day.csv", day), "day.csv")
+
+    few = bench.made("few.csv", lambda path: simulated_files.write_ais(simulation, path))
+    files = {"1,200 rows": few, "10 million rows": bench.made("day.csv", day), "zipped": bench.made("day.zip", pack)}
+    for title, file in files.items():
+        bench.command(
+            f"open sea with AIS, {title}", "detect", scene, "--ais", file, "-o", bench.scratch / "a.csv", runs=1
+        )

@@ -1,0 +1,128 @@
+"""Whole simulated Sentinel-1 IW scenes, with ships from SSDD's test split."""
+
+import csv
+import math
+import shutil
+import warnings
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import rasterio
+import real_ships
+
+import sarnets
+from benchmarks.timing import seconds
+from sarnets import xmlfiles
+from sarnets.scene import earth, simulated_files
+from sarnets.scene.products import sentinel1
+from sarnets.summary import figure_of_merit
+
+warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
+
+
+def open_sea(bench):
+    simulation = real_ships.iw_scene(bench.data, "test")
+    return simulation, bench.made("sea.tif", lambda path: simulated_files.write_geotiff(simulation, path))
+
+
+def _detect(bench, title, simulation, path, *options, runs=3, locator=None):
+    """Times the command, and scores what it wrote."""
+    output = bench.scratch / "ships.csv"
+    took = bench.command(title, "detect", path, "-o", output, *options, runs=runs)
+    rows = list(csv.DictReader(output.read_text().splitlines()))
+    table = np.array([[float(row[name]) for name in ("xmin", "ymin", "xmax", "ymax", "lon", "lat")] for row in rows])
+    correct, missed, false = simulation.tally(table[:, :4])
+    planted = (locator or simulation.locator).to_lonlat(simulation.planted.xy)[simulation.found(table[:, :4])]
+    metres = np.linalg.norm(earth.to_xyz(planted)[:, None] - earth.to_xyz(table[:, 4:]), axis=-1).min(axis=1)
+    print(f"  {correct} correct, {missed} missed, {false} false, FOM {figure_of_merit(correct, missed, false):.3f}")
+    print(
+        f"  placed within {np.median(metres):.0f} m at the median and {metres.max():.0f} m at worst; {rows[0]['time']}"
+    )
+    return took
+
+
+def scene(bench):
+    simulation, path = open_sea(bench)
+    coast = replace(simulation, land_share=0.5, roughness=1)
+    coast_path = bench.made("coast.tif", lambda path: simulated_files.write_geotiff(coast, path))
+    # SAHI's default: slices of the model's 640 pixels, which overlap by a fifth.
+    slices = math.prod(math.ceil((side - 128) / 512) for side in simulation.size_wh)
+    peer = slices * bench.peer_ms[640] / 1000
+    print(f"YOLO26n on OpenVINO, bare network: {bench.peer_ms[640]:.1f} ms × {slices} slices = {peer:.1f} s")
+    for title, case, options, runs in (
+        ("open sea", (simulation, path), (), 5),
+        ("open sea, --no-screen", (simulation, path), ("--no-screen",), 1),
+        ("half land, rough sea", (coast, coast_path), (), 1),
+        ("half land, rough sea, --no-screen", (coast, coast_path), ("--no-screen",), 1),
+    ):
+        print(f"  {peer / _detect(bench, title, *case, *options, runs=runs):.1f} times as fast as the peer")
+    detector = sarnets.Detector()
+    print(f"open sea, Python: {seconds(lambda: detector(path)):.2f} s")
+
+
+def _decode(location):
+    with rasterio.Env(GDAL_CACHEMAX=2**27, GDAL_NUM_THREADS="ALL_CPUS"), rasterio.open(location) as file:
+        for top in range(0, file.height, 1024):
+            file.read(1, window=((top, min(top + 1024, file.height)), (0, file.width)))
+
+
+def _copy(source, path, convert=None, **changes):
+    with rasterio.open(source) as old, rasterio.open(path, "w", **old.profile | changes, BIGTIFF="IF_SAFER") as new:
+        for top in range(0, old.height, 1024):
+            window = ((top, min(top + 1024, old.height)), (0, old.width))
+            new.write((convert or np.asarray)(old.read(window=window)), window=window)
+
+
+def _decibels(counts):
+    with np.errstate(divide="ignore"):
+        return np.where(counts > 0, 20 * np.log10(counts.astype(np.float32)) - 60, np.nan)
+
+
+def forms(bench):
+    simulation, striped = open_sea(bench)
+    tiles = {"tiled": True, "blockxsize": 512, "blockysize": 512}
+    for title, changes in {
+        "striped": None,
+        "tiled": tiles,
+        "tiled and deflated": tiles | {"compress": "deflate", "zlevel": 1},
+        "striped and LZW": {"compress": "lzw"},
+        "float32 dB": {"dtype": "float32", "convert": _decibels},
+        "complex_int16": {"dtype": "complex_int16", "convert": lambda counts: counts * np.complex64(0.6 + 0.8j)},
+    }.items():
+        path = bench.made(f"{title}.tif", lambda path, c=changes: _copy(striped, path, **c)) if changes else striped
+        _detect(bench, title, simulation, path, runs=1)
+        print(f"  decoding alone: {seconds(lambda path=path: _decode(path)):.2f} s")
+
+    (safe,) = bench.made("safe", lambda folder: simulated_files.write_safe(simulation, folder)).iterdir()
+    _detect(bench, "SAFE folder", simulation, safe, runs=1)
+    (zipped,) = bench.made("zip", lambda folder: simulated_files.write_safe(simulation, folder, True)).iterdir()
+    _detect(bench, "SAFE zip", simulation, zipped, runs=1)
+    (member,) = (name for name in zipfile.ZipFile(zipped).namelist() if name.endswith(".tiff"))
+    print(f"  decoding alone: {seconds(lambda: _decode(f'/vsizip/{zipped}/{member}')):.2f} s")
+    _real_product(bench, replace(simulation, size_wh=(26_102, 16_705)))
+
+
+def _real_product(bench, simulation):
+    """Simulated pixels in a real product's manifest and annotation."""
+
+    def fill(folder):
+        shutil.copytree(next((bench.data / "scenes").glob("S1B*.SAFE")), folder, copy_function=shutil.copyfile)
+        (tiff,) = folder.glob("measurement/*")
+        tiff.parent.chmod(0o755)
+        simulated_files.write_tiff(simulation, tiff)
+
+    folder = bench.made("real.SAFE", fill)
+    (annotation,) = folder.glob("annotation/*.xml")
+    locator = sentinel1.grid_locator(
+        xmlfiles.parse(annotation.read_bytes(), annotation), simulation.size_wh, annotation
+    )
+    _detect(bench, "the real S1B product", simulation, folder, runs=1, locator=locator)
+
+
+def tenfold(bench):
+    simulation, path = open_sea(bench)
+    large = replace(simulation, size_wh=(79_057, 52_810), ships=3000)
+    large_path = bench.made("tenfold.tif", lambda path: simulated_files.write_geotiff(large, path))
+    ratio = _detect(bench, "ten times the area", large, large_path) / _detect(bench, "open sea", simulation, path)
+    print(f"  {ratio:.1f} times the time")
