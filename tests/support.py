@@ -64,10 +64,7 @@ def assert_found(ships, places, within_px=4):
 def chip(seed=0, size_wh=(160, 128), ships=2):
     """An 8-bit image, and the corners `[n, 4, 2]` of its hulls."""
     simulation = Simulation(size_wh, ships, length_px=(16, 24), contrast=(12, 20), seed=seed)
-    planted = simulation.planted
-    hulls = zip(planted.xy.tolist(), planted.length_px, planted.angle_deg, strict=True)
-    corners = np.array([cv2.boxPoints((xy, (length / 4, length), angle)) for xy, length, angle in hulls])
-    return Tile(simulation.pixels()).grey(), corners.reshape(-1, 4, 2)
+    return Tile(simulation.pixels()).grey(), simulation.planted.corners
 
 
 def bounds(corners):

@@ -65,9 +65,12 @@ def each(
     work: Callable[..., Any], job: Job, tasks: Sequence[tuple], scheduler: str | None
 ) -> Iterator[tuple[int, Any]]:
     """Each task's index with `work(job, *task)` or its `SarnetsError`, as they finish. A task starts with its scene."""
-    job.detector()  # A bad model is one error, not one for each scene.
+    # A bad model is one error, not one for each scene. Only the workers need have the accelerator.
+    (dataclasses.replace(job, delegate=None) if scheduler else job).detector()
     if scheduler:
-        outcomes = _on_cluster(work, dataclasses.replace(job.anchored(), progress=False), tasks, scheduler)
+        # Dask already runs a task on each of a worker's cores.
+        remote = dataclasses.replace(job.anchored(), threads=job.threads or 1, progress=False)
+        outcomes = _on_cluster(work, remote, tasks, scheduler)
     else:
         outcomes = ((index, _guarded(work, job, *task)) for index, task in enumerate(tasks))
     if job.progress and len(tasks) > 1:

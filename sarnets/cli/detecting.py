@@ -69,7 +69,7 @@ def detect(
 
     job = Job(model, Options(**options), threads, delegate, progress=sys.stderr.isatty())
     path = Path(output) if output else None
-    folder = path if path and (str(output).endswith(("/", os.sep)) or path.is_dir()) else None
+    folder = path if path and (str(output).endswith(("/", os.sep)) or path.is_dir() or not path.suffix) else None
     scenes = list({scene.resolve(): scene for given in inputs for scene in find_scenes(given, folder)}.values())
     if suffix and not folder:
         raise InputError("--format is for a folder of results: end -o in /")

@@ -4,6 +4,7 @@ from sarnets.errors import require
 
 require("keras", "train")
 
+import sarnets.losses  # noqa: E402, F401 (a model saved after `compile` names its loss)
 from sarnets.models.registry import build  # noqa: E402
 
 __all__ = ["build"]

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,12 @@ from sarnets.errors import ModelError, first_line
 from sarnets.files import atomic
 from sarnets.models.layers import BatchNorm
 from sarnets.runtime.card import CARD_NAME, Card, card_of
+
+_HARMLESS = {
+    *("Functional", "InputLayer", "DTypePolicy", "__keras_tensor__", "__tuple__"),
+    *("Conv2D", "DepthwiseConv2D", "MaxPooling2D", "ZeroPadding2D", "Rescaling", "Add", "Concatenate"),
+    *("Activation", "ReLU", "LeakyReLU", "Dropout", "SpatialDropout2D", "BatchNormalization"),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,9 +91,16 @@ def _check_layers(config: dict[str, Any]) -> None:
     if not cards:
         raise ModelError("has no sarnets card: make the model with sarnets.build or `sarnets train`")
     Card.from_json(cards[0])
-    for layer in layers:
-        known = layer["module"] in ("keras.layers", BatchNorm.__module__)
-        if not known or layer["class_name"] in ("Lambda", "TFSMLayer", "TorchModuleWrapper"):
-            raise ModelError(
-                f"holds a {layer['class_name']} layer, which no sarnets model has and which could run code"
-            )
+    for module, name in _objects({key: part for key, part in config.items() if key != "compile_config"}):
+        if name not in _HARMLESS and module not in ("keras.initializers", "keras.regularizers", BatchNorm.__module__):
+            raise ModelError(f"holds a {name}, which no sarnets model has and which could run code")
+        if name in ("function", "__lambda__") or not (module or "keras").startswith(("keras", "sarnets.models")):
+            raise ModelError(f"names code in {module}, which no sarnets model does")
+
+
+def _objects(config: Any) -> Iterator[tuple[str | None, str]]:
+    """The module and class of everything that Keras would make from a config, at any depth."""
+    if isinstance(config, dict) and "class_name" in config:
+        yield config.get("module"), config["class_name"]
+    for part in config.values() if isinstance(config, dict) else config if isinstance(config, list) else ():
+        yield from _objects(part)

@@ -134,7 +134,8 @@ def from_dataset(dataset: Any, name: object) -> Locator | None:
     try:
         size_wh, (gcps, gcp_crs) = dataset.shape[::-1], dataset.gcps
         locator: Locator
-        if dataset.crs and not dataset.transform.is_identity:
+        crs = dataset.crs
+        if crs and (crs.is_geographic or crs.is_projected) and not dataset.transform.is_identity:
             locator = AffineLocator(dataset.transform, dataset.crs, size_wh)
         elif dataset.rpcs:
             locator = from_rpcs(dataset.rpcs, size_wh)

@@ -1,5 +1,6 @@
 """Pixels of any type as linear amplitude, with 0 for nodata."""
 
+import itertools
 import math
 
 import cv2
@@ -7,11 +8,12 @@ import numpy as np
 
 from sarnets.scene.rasters import Raster
 
-_NODATA_BELOW = -999.0
-"""Takes in −9999, −32768 and the lowest float, which are used without being declared."""
+_HIGHEST = 1e18
+"""Above this is fill, as some writers use the highest float."""
+_SMALL_PX = 2**22
 _DB_RANGE = 120.0
 _PATCH_PX = 16
-_SAMPLE_PX = 128
+_SAMPLE_PX = 64
 
 
 def infer_units(raster: Raster) -> str:
@@ -21,46 +23,56 @@ def infer_units(raster: Raster) -> str:
     if raster.dtype.kind == "u" and raster.dtype.itemsize <= 2:
         return "grey" if raster.dtype == np.uint8 else "amplitude"
     patches = _sample(raster)
-    values = patches[np.isfinite(patches) & (patches != 0)]
-    if raster.dtype.kind == "i" and len(values) and np.median(values[values != -9999]) < -_DB_RANGE:
-        return "db/100"
-    patches = np.where(patches > _NODATA_BELOW, patches, np.nan)
-    values = values[values > _NODATA_BELOW]
+    values = np.sort(patches[np.isfinite(patches)])
     if not len(values):
         return "amplitude"
-    lowest, middle = np.percentile(values, [0.1, 50])
-    could_be_db = values.max() < _DB_RANGE
+    lowest, middle, highest = values[[len(values) // 1000, len(values) // 2, -1]].tolist()
+    if raster.dtype.kind == "i" and middle < -_DB_RANGE:
+        return "db/100"
     # Power with the noise taken off dips below zero too, but never by much.
-    if could_be_db and lowest < -1:
+    if (lowest < -1 or middle < 0) and highest < _DB_RANGE:
         return "db"
     spread, exponent = _speckle_shape(patches)
-    if could_be_db and middle > 5 and spread < 0.7 and (exponent > 1.5 or 0 < spread < 0.25):
+    if middle > 5 and spread < 0.7 and (exponent > 1.5 or 0 < spread < 0.25) and _stays_below(raster, highest):
         return "db"
+    greys = values[:: -(-len(values) // 500)] * (255 if highest <= 1 else 1)
+    if highest <= 255 and np.abs(greys - greys.round()).max() < 1e-3:
+        return "amplitude"  # An 8-bit picture that was cast to another type.
     # One look spreads amplitude by 2.0 and power by 4.1; ten looks by 0.53 and 1.05. The skew tells the overlap apart.
     lowest_exponent = 0.3 if spread < 1.15 else 0
     is_power = spread > 2.7 or (spread > 0.95 and lowest_exponent < exponent < (0.5 if spread < 1.8 else 0.41))
     return "power" if is_power else "amplitude"
 
 
+def _stays_below(raster: Raster, sampled_highest: float) -> bool:
+    """Whether no value is too high for dB. A sample may miss the ships, so a small raster is searched whole."""
+    if sampled_highest >= _DB_RANGE or math.prod(raster.shape) > _SMALL_PX:
+        return sampled_highest < _DB_RANGE
+    return not np.any(_valid(raster.read(slice(None), slice(None)), raster.nodata) >= _DB_RANGE)
+
+
 def _sample(raster: Raster) -> np.ndarray:
-    """`[n, 256]`: small patches from all over the raster, from a finer grid if the first finds only nodata."""
-    patches = np.zeros((0, _PATCH_PX**2))
+    """`[n, 256]`: patches from all over the raster, from a finer grid if the first finds little. Nodata is NaN."""
     for count in (5, 17, 65):
-        tops, lefts = (range(0, side, max(side // count, _SAMPLE_PX)) for side in raster.shape)
-        windows = (raster.read(slice(y, y + _SAMPLE_PX), slice(x, x + _SAMPLE_PX)) for y in tops for x in lefts)
-        pieces = [_patches(window, raster.nodata) for window in windows]
-        patches = np.concatenate([patches, *(p[np.any((p > -9999) & (p != 0), axis=1)] for p in pieces)])
-        if len(patches) >= 64 or max(raster.shape) <= count * _SAMPLE_PX:
+        tops, lefts = (range(0, side, max(-(-side // count), _SAMPLE_PX)) for side in raster.shape)
+        windows = np.zeros((len(tops) * len(lefts), _SAMPLE_PX, _SAMPLE_PX), raster.dtype)
+        for window, (y, x) in zip(windows, itertools.product(tops, lefts), strict=True):
+            pixels = raster.read(slice(y, y + _SAMPLE_PX), slice(x, x + _SAMPLE_PX))
+            window[: pixels.shape[0], : pixels.shape[1]] = pixels
+        patches = windows.reshape(-1, _PATCH_PX, _SAMPLE_PX // _PATCH_PX, _PATCH_PX).swapaxes(1, 2)
+        patches = _valid(patches, raster.nodata).reshape(-1, _PATCH_PX**2)
+        if np.isfinite(patches[:, 0]).sum() >= 100 or max(raster.shape) <= count * _SAMPLE_PX:
             break
     return patches
 
 
-def _patches(window: np.ndarray, nodata: float | None) -> np.ndarray:
-    values = np.where((window == nodata) | (window == -32768) | ~np.isfinite(window), np.nan, window.astype(float))
-    values = np.pad(values, [(0, -side % _PATCH_PX) for side in values.shape], constant_values=np.nan)
-    return (
-        values.reshape(-1, _PATCH_PX, values.shape[1] // _PATCH_PX, _PATCH_PX).swapaxes(1, 2).reshape(-1, _PATCH_PX**2)
-    )
+def _valid(pixels: np.ndarray, nodata: float | None) -> np.ndarray:
+    """As float32, with NaN for whatever might be nodata."""
+    with np.errstate(over="ignore"):
+        values = pixels.astype(np.float32, order="C")
+    missing = (values == 0) | (values == -9999) | (values < -32000) | (values > _HIGHEST)
+    values[missing if nodata is None else missing | (pixels == nodata)] = np.nan
+    return values
 
 
 def _speckle_shape(patches: np.ndarray) -> tuple[float, float]:
@@ -74,12 +86,13 @@ def _speckle_shape(patches: np.ndarray) -> tuple[float, float]:
         return 0.0, 1.0
     roughness = patches[:, 230] / patches[:, 64]
     even = patches[roughness <= np.median(roughness)]
-    p1, p5, p30, p80, p95 = np.percentile(even / even[:, 128:129], [1, 5, 30, 80, 95])
-    exponents = np.geomspace(0.05, 8, 200)
+    ranked = np.sort(even / even[:, 128:129], axis=None)
+    p1, p5, p30, p80, p95 = ranked[np.array([1, 5, 30, 80, 95]) * len(ranked) // 100].tolist()
+    exponents = 0.05 * 1.025 ** np.arange(200)
     with np.errstate(all="ignore"):
         # A normal's 80th percentile is 0.758 times as far from its 30th as its 1st is.
         miss = np.abs((p80**exponents - p30**exponents) / (p30**exponents - p1**exponents) - 0.758)
-    return math.log(p95 / p5), float(exponents[np.argmin(miss)])
+    return math.log(p95 / p5), float(exponents[np.argmin(np.nan_to_num(miss, nan=np.inf))])
 
 
 def to_amplitude(pixels: np.ndarray, units: str, nodata: float | None) -> np.ndarray:
@@ -93,13 +106,17 @@ def to_amplitude(pixels: np.ndarray, units: str, nodata: float | None) -> np.nda
         )
         if units.startswith("db"):
             values[_is_zero_fill(pixels) | (pixels == -9999)] = np.nan
+            if missing is not None:
+                values[missing] = np.nan
             values *= math.log(10) / (20 if units == "db" else 2000)
-            values[values < -_DB_RANGE * math.log(10) / 20] = np.nan
+            limit = _DB_RANGE * math.log(10) / 20
+            if np.any((values > 2 * limit) & (values < _HIGHEST)):
+                raise ValueError(f"has values past {2 * _DB_RANGE:.0f}, so it is not in dB: give --units")
+            values[values < -limit] = np.nan
             np.exp(values, out=values)
         elif units == "power":
             np.sqrt(values, out=values)
-    # Some writers fill with the highest float instead.
-    values[~((values > 0) & (values < 1e18))] = 0
+    values[~((values > 0) & (values < _HIGHEST))] = 0
     if missing is not None:
         values[missing] = 0
     return values

@@ -1,4 +1,4 @@
-"""A simulation as the files that users hold: a GeoTIFF, a Sentinel-1 SAFE folder or zip, and AIS."""
+"""A simulation as the files that users hold: a GeoTIFF, a Sentinel-1 SAFE folder or zip, AIS, labelled chips."""
 
 import csv
 import math
@@ -10,12 +10,14 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import rasterio
 from rasterio.control import GroundControlPoint
 
 from sarnets.files import atomic
 from sarnets.scene import earth, geolocation
+from sarnets.scene.levels import Tile
 from sarnets.scene.simulator import Simulation
 
 
@@ -99,3 +101,20 @@ def write_ais(simulation: Simulation, path: Path, silent: Collection[int] = ()) 
                     [100000001 + index, time, lat, lon, f"{knots:.1f}", f"{course:.1f}", f"SIMULATED {index + 1}"]
                 )
     return path
+
+
+def write_chips(folder: Path, count: int, side_px: int = 256) -> Path:
+    """8-bit chips with VOC labels."""
+    for number in range(count):
+        simulation = Simulation(
+            (side_px, side_px), ships=1 + number % 3, length_px=(16, 36), roughness=0.3, seed=number
+        )
+        objects = "".join(
+            f"<object><name>ship</name><bndbox><xmin>{left}</xmin><ymin>{top}</ymin><xmax>{right}</xmax>"
+            f"<ymax>{bottom}</ymax></bndbox></object>"
+            for left, top, right, bottom in simulation.planted.xyxy.round(1).tolist()
+        )
+        with atomic(folder / f"{number}.png") as image, atomic(folder / f"{number}.xml") as labels:
+            image.write_bytes(cv2.imencode(".png", Tile(simulation.pixels()).grey())[1].tobytes())
+            labels.write_text(f"<annotation>{objects}</annotation>")
+    return folder

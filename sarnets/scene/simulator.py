@@ -41,6 +41,16 @@ class Planted:
     angle_deg: np.ndarray
     contrast: np.ndarray
 
+    @property
+    def corners(self) -> np.ndarray:
+        """`[n, 4, 2]`: the rectangle round each hull and its blur."""
+        hulls = zip(self.xy.tolist(), self.length_px.tolist(), self.angle_deg.tolist(), strict=True)
+        return np.reshape([cv2.boxPoints((xy, (length / 4, length), angle)) for xy, length, angle in hulls], (-1, 4, 2))
+
+    @property
+    def xyxy(self) -> np.ndarray:
+        return np.hstack([self.corners.min(axis=1), self.corners.max(axis=1)]).astype(float)
+
 
 @dataclass(frozen=True)
 class Simulation:

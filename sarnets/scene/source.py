@@ -94,7 +94,11 @@ class Scene:
                 if nodata and chunk.min() <= nodata <= chunk.max():
                     chunk[chunk == nodata] = 0
             else:
-                amplitude = radiometry.to_amplitude(self.raster.read(rows, columns), self.units, nodata)
+                pixels = self.raster.read(rows, columns)
+                try:
+                    amplitude = radiometry.to_amplitude(pixels, self.units, nodata)
+                except ValueError as error:
+                    raise InputError(f"{self.name}: {error}") from None
                 chunk[:] = radiometry.multilook(amplitude, self.looks_xy)
         return out
 

@@ -14,7 +14,7 @@ from sarnets.training.recipes import Recipe
 _GREYS = np.arange(256, dtype=np.float32) / 255
 _SHIP_FREE_SHARE = 0.14
 _SIMULATED_SHARE = 0.08
-_UNCLIPPED_SHARE = 0.12
+_UNCLIPPED_SHARE = 0.08
 
 
 class Augmenter:
@@ -25,7 +25,10 @@ class Augmenter:
         self.with_ships = [chip for chip in chips if chip.ships]
         self.ship_free = [chip for chip in chips if not chip.ships]
         # Harbours and crowds are rare and hard, so they are drawn more often.
-        self.ship_odds = np.cumsum([len(c.ships) ** 0.4 * (2.5 if c.is_cluttered else 1) for c in self.with_ships])
+        odds = np.array([len(chip.ships) ** 0.4 * (2.5 if chip.is_cluttered else 1) for chip in self.with_ships])
+        # So are long ships, where there is room: the panes of a mosaic seldom show one whole.
+        longest_px = np.array([boxes.size_wh(chip.boxes).max() for chip in self.with_ships])
+        self.pane_odds, self.whole_odds = np.cumsum(odds), np.cumsum(odds * np.clip(longest_px / 50, 1, 5))
         self.free_odds = np.cumsum([math.sqrt(chip.pixels.size) for chip in self.ship_free])
         self.donors: list[tuple[Chip, Ship]] = []
         if recipe.sar_augmentation:
@@ -50,7 +53,7 @@ class Augmenter:
         return image, ships
 
     def _pane(self, rng: np.random.Generator, size_wh: tuple[int, int]) -> tuple[np.ndarray, list[Ship]]:
-        chip = self._choose(rng)
+        chip = self._choose(rng, self.whole_odds if min(size_wh) == self.recipe.crop_size else self.pane_odds)
         pixels, ships = self._crop(rng, chip, size_wh)
         sar = self.recipe.sar_augmentation
         if self.donors and rng.random() < (0.6 if chip.open_water else 0.15 if chip.ships else 0):
@@ -68,11 +71,11 @@ class Augmenter:
         x, y = rng.integers(128, size=2)
         return cv2.multiply(pixels, speckle[y : y + pixels.shape[0], x : x + pixels.shape[1]], dtype=cv2.CV_8U)
 
-    def _choose(self, rng: np.random.Generator) -> Chip:
+    def _choose(self, rng: np.random.Generator, ship_odds: np.ndarray) -> Chip:
         if self.recipe.sar_augmentation and rng.random() < _SIMULATED_SHARE:
             return self.simulated[rng.integers(len(self.simulated))]
         free = not self.with_ships or (self.ship_free and rng.random() < _SHIP_FREE_SHARE)
-        pool, odds = (self.ship_free, self.free_odds) if free else (self.with_ships, self.ship_odds)
+        pool, odds = (self.ship_free, self.free_odds) if free else (self.with_ships, ship_odds)
         return pool[np.searchsorted(odds, rng.random() * odds[-1])]
 
     def _crop(self, rng: np.random.Generator, chip: Chip, size_wh: tuple[int, int]) -> tuple[np.ndarray, list[Ship]]:
@@ -172,8 +175,8 @@ def _warp(pixels: np.ndarray, matrix: np.ndarray, size_wh: tuple[int, ...]) -> n
 
 def _unclipped(rng: np.random.Generator, pixels: np.ndarray) -> np.ndarray:
     """Chips are stretched until ships are solid white. In a product scaled to its sea, a hull is dim and spotty."""
-    sea = min(max(float(np.percentile(pixels[::4, ::4], 30)), 2), 120) / 255
-    hull = _log_uniform(rng, 55, 200)
+    sea = min(max(float(np.percentile(pixels[::4, ::4], 30)), 3), 120) / 255
+    hull = _log_uniform(rng, 70, 200)
     gamma = math.log(rng.uniform(10, 17) / hull) / math.log(sea)
     return cv2.LUT(pixels, (np.maximum(_GREYS, sea / 2) ** gamma * hull + 0.5).astype(np.uint8))
 

@@ -48,14 +48,14 @@ class Recipe:
 _BY_HEAD = {
     "edges": Recipe(
         epochs=100,
-        batch_size=12,
-        crop_size=256,
+        batch_size=8,
+        crop_size=320,
         crops_per_image=10,
         learning_rate=3e-3,
         schedule="linear",
         optimizer="muon",
         weight_decay=0.05,
-        mosaic=0.7,
+        mosaic=0.75,
         sar_augmentation=True,
     ),
     "yolov4": Recipe(

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support import assert_found, chip, run_python
 
-import sarnets
+import sarnets.losses
 from sarnets import SarnetsError
 from sarnets.models import costs
 from sarnets.runtime import catalog
@@ -87,7 +87,10 @@ def test_an_untrained_or_foreign_file_is_refused_and_runs_no_code(tmp_path):
 
 
 def test_stock_keras_loads_a_file_after_importing_our_models(tmp_path):
-    sarnets.build("sarnet_nano").save(tmp_path / "a.keras")
+    model = sarnets.build("sarnet_nano")
+    model.compile("adamw", sarnets.losses.for_model(model))
+    model.save(tmp_path / "a.keras")
+    assert sarnets.build(weights=tmp_path / "a.keras").name == "sarnet_nano"
     assert (
         run_python("import keras, sarnets.models; print(keras.saving.load_model('a.keras').name)", tmp_path).stdout
         == "sarnet_nano\n"

@@ -45,6 +45,19 @@ def test_units_are_told_apart_at_any_usual_number_of_looks(looks):
     }
 
 
+@pytest.mark.parametrize("top", [1, 255])
+def test_a_dark_8_bit_picture_cast_to_float_is_amplitude(top):
+    grey = np.random.default_rng(0).exponential(9, (300, 300)).round().clip(1, 255)
+    assert radiometry.infer_units(ArrayRaster(np.float32(grey * top / 255))) == "amplitude"
+
+
+def test_smooth_amplitude_is_not_taken_for_db_because_the_sample_missed_its_ship(detector):
+    sea = sea_with((600, 600), [(90, 90, 24, 30)], looks=200) * 30
+    assert_found(detector(sea), [(90, 90)])
+    with pytest.raises(SarnetsError, match="not in dB"):
+        detector(sea, units="db")
+
+
 def test_units_can_be_overridden(detector):
     assert detector(SEA, units="Power").summary.units == "power (as told)"
 
