@@ -23,5 +23,5 @@ lint: .venv/.installed
 .venv/.installed: setup.cfg
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --disable-pip-version-check uv
-	.venv/bin/uv pip install --quiet --python .venv/bin/python --editable ".[train,onnx,cluster,dev]"
+	.venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python --editable ".[train,onnx,cluster,dev]"
 	touch $@

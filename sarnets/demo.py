@@ -8,7 +8,7 @@ from sarnets.scene import simulated_files
 from sarnets.scene.simulator import Simulation
 
 COAST = Simulation(
-    size_wh=(1500, 1000), ships=14, length_px=(14, 36), contrast=(8, 20), land_share=0.22, roughness=0.3, seed=3
+    size_wh=(1500, 1000), ships=14, length_px=(14, 36), contrast=(8, 20), land_share=0.22, roughness=0.3, seed=6
 )
 OUTPUTS = ("ships.geojson", "ships.png", "report.html")
 

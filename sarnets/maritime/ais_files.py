@@ -154,11 +154,15 @@ def _typed_rows(database: duckdb.DuckDBPyConnection, file: Path, name: Path) -> 
         time = (
             f"CASE WHEN regexp_matches({time}, '^\\d\\d?:') THEN trim({cell('date')}) || ' ' || {time} ELSE {time} END"
         )
-    rows = f"FROM {source} WHERE {number('mmsi')} > 0"
+    grouped = f"regexp_replace({cell('mmsi')}, '[,.''\\s\\pZ]', '', 'g')"
+    mmsi = f"coalesce({number('mmsi')}, try_cast({grouped} AS DOUBLE))"
+    rows = (
+        f"FROM {source} WHERE coalesce({mmsi} > 0, regexp_matches({cell('mmsi')}, '\\pN') AND {number('lat')} NOT NULL)"
+    )
     is_danish = cells[0].strip().lower() == "# timestamp"
     order = _date_order(database, f"SELECT {time} AS text {rows}", is_danish, name)
     return (
-        f"SELECT *, {_seconds('stamp', order)} AS seconds FROM (SELECT {number('mmsi')} AS mmsi, {time} AS stamp, "
+        f"SELECT *, {_seconds('stamp', order)} AS seconds FROM (SELECT {mmsi} AS mmsi, {time} AS stamp, "
         f"{number('lon')} AS lon, {number('lat')} AS lat, {number('sog')} AS knots, {number('cog')} AS course, "
         f"{cell('name')} AS name, {cell('mmsi')} AS mmsi_text, "
         f"{cell('lat')} AS lat_text, {cell('lon')} AS lon_text {rows})"
@@ -179,7 +183,7 @@ def _date_order(database: duckdb.DuckDBPyConnection, texts: str, is_danish: bool
 
 
 def _seconds(text: str, order: str) -> str:
-    """SQL for seconds since 1970, from ISO 8601, a spreadsheet's spellings, or a Unix time in s or ms."""
+    """SQL for seconds since 1970, from ISO 8601, a spreadsheet's spellings or day numbers, or a Unix time in s or ms."""
     dates = (
         f"{order}/%y",
         f"{order}/%Y",
@@ -204,24 +208,23 @@ def _seconds(text: str, order: str) -> str:
         CASE WHEN length({text}) = 19 THEN epoch(try_strptime({text}, '{order}/%Y %H:%M:%S')) END,
         CASE WHEN {text}[5] = '-' AND length({text}) > 10 AND NOT {text} ILIKE '%m'
             THEN epoch(try_cast(upper({text}) AS TIMESTAMPTZ)) END,
-        CASE WHEN {unix} BETWEEN 1e8 AND 1e10 THEN {unix} WHEN {unix} BETWEEN 1e11 AND 1e13 THEN {unix} / 1000 END,
+        CASE WHEN {unix} BETWEEN 1e8 AND 1e10 THEN {unix} WHEN {unix} BETWEEN 1e11 AND 1e13 THEN {unix} / 1000
+            WHEN {unix} BETWEEN 2e4 AND 1e5 THEN round(({unix} - 25569) * 86400) END,
         epoch(try_strptime({slashed}, {spellings})))"""
 
 
 def _select(database: duckdb.DuckDBPyConnection, vicinity: Vicinity, name: Path) -> Reports:
     (lon, lat), (lon_reach, lat_reach) = vicinity.lonlat, vicinity.reach_deg
     # Latitude 91 and longitude 181 mean "not available", and receivers without a fix send 0, 0.
-    placed = (
-        f"abs(lat) <= 90 AND lon <> 181 AND lon BETWEEN -180 AND 360 AND (lat <> 0 OR lon <> 0) AND NOT ({_NOT_SHIPS})"
-    )
+    placed = f"abs(lat) <= 90 AND lon <> 181 AND lon BETWEEN -180 AND 360 AND (lat <> 0 OR lon <> 0) AND ({_NOT_SHIPS}) IS NOT TRUE"
     near = f"{placed} AND abs(lat - {lat}) <= {lat_reach} AND abs((lon - {lon} + 540) % 360 - 180) <= {lon_reach}"
-    garbled = " OR ".join(f"({axis} IS NULL AND regexp_matches({axis}_text, '\\d'))" for axis in ("lat", "lon"))
+    garbled = " OR ".join(f"({axis} IS NULL AND regexp_matches({axis}_text, '\\pN'))" for axis in ("lat", "lon"))
     now = vicinity.time.timestamp()
     database.execute(
         f"""CREATE TABLE kept AS SELECT * FROM reports WHERE CASE WHEN lat IS NULL OR lon IS NULL THEN {garbled}
         WHEN {near} THEN coalesce(abs(seconds - {now}) <= {vicinity.seconds}, stamp <> '') ELSE false END"""
     )
-    broken = "lat IS NULL OR lon IS NULL OR seconds IS NULL OR mmsi_text ILIKE '%e%' OR mmsi >= 1e10"
+    broken = "(mmsi + lat + lon + seconds) IS NULL OR mmsi_text ILIKE '%e%' OR mmsi >= 1e10"
     if row := database.execute(
         f"SELECT mmsi_text, stamp, lat_text, lon_text FROM kept WHERE {broken} LIMIT 1"
     ).fetchone():

@@ -11,7 +11,7 @@ from sarnets.scene import earth
 
 _MAX_DEGREE = 7
 _MAX_GCPS = 4000
-_HEIGHT_DAMPING = 2e-3
+_HEIGHT_DAMPING = 4e-6
 
 
 class Locator(ABC):
@@ -85,6 +85,8 @@ class GcpLocator(Locator):
         chosen = np.random.default_rng(0).permutation(len(xy))[:_MAX_GCPS]
         xy, xyz, height_m = xy[chosen], earth.to_xyz(lonlat[chosen]), height_m[chosen]
         self.size_wh, self.low, self.span = size_wh, xy.min(axis=0), np.ptp(xy, axis=0)
+        self.middle = xyz.mean(axis=0)
+        xyz -= self.middle
         # Sentinel-1 puts the sea at 0. A grid without such points has its water at its lowest.
         above_water_km = (height_m - (0 if np.sum(np.abs(height_m) < 0.5) >= 3 else height_m.min()))[:, None] / 1000
         lines = min(len(np.unique(axis.round())) for axis in xy.T)
@@ -97,8 +99,10 @@ class GcpLocator(Locator):
             if degree > 1 and terms.shape[1] > 0.6 * len(xy):
                 break
             # Some grids give one height to each row, which the flat terms explain as well: then those should.
-            damping = _HEIGHT_DAMPING * np.eye(terms.shape[1])[flat.shape[1] :]
-            inverse = np.linalg.pinv(np.vstack([terms, damping]))[:, : len(xy)]
+            damping = np.where(np.arange(terms.shape[1]) < flat.shape[1], 1e-12, _HEIGHT_DAMPING)
+            # By einsum, since BLAS's threads cost a hundred times this small job on a busy machine.
+            gram = np.einsum("ni,nj->ij", terms, terms) + np.diag(damping)
+            inverse = np.einsum("ij,nj->in", np.linalg.inv(gram), terms)
             weights, leverage = inverse @ xyz, np.einsum("ij,ji->i", terms, inverse)
             error = np.mean(np.linalg.norm(terms @ weights - xyz, axis=1) / np.maximum(1 - leverage, 1e-9))
             if error < best_error:
@@ -110,7 +114,9 @@ class GcpLocator(Locator):
         return chebyshev.chebvander2d(x, y, [degree, degree])[:, orders <= degree]
 
     def to_lonlat(self, xy: np.ndarray) -> np.ndarray:
-        return earth.to_lonlat(self._terms(xy, self.degree) @ self.weights) if len(xy) else np.zeros((0, 2))
+        return (
+            earth.to_lonlat(self._terms(xy, self.degree) @ self.weights + self.middle) if len(xy) else np.zeros((0, 2))
+        )
 
 
 def grid(xyxy: tuple[float, ...], count: int) -> np.ndarray:

@@ -59,6 +59,7 @@ SPELLINGS = {
     "tabs and units": lambda noaa: table(
         noaa, " Mmsi ,Time (UTC),Lat [deg],LONG,Speed,Course,Ship Name", separator="\t"
     ),
+    "grouped MMSIs": lambda noaa: table(noaa, separator=";").replace("10000000", "100.000.00"),
     "American": lambda noaa: table(noaa, time="%-m/%d/%Y %-I:%M:%S %p"),
     "German": lambda noaa: table(noaa, time="%d.%m.%y %H:%M:%S"),
     "month's name": lambda noaa: table(noaa, time="%d-%b-%Y %H:%M:%S"),
@@ -94,6 +95,7 @@ def test_files_as_people_save_them_give_the_same_tracks(scene, noaa, tmp_path, s
         (lambda text: text.replace("LAT", "north"), "no column named like lat"),
         (lambda text: text.replace("2024-05-14T07:53:40", "soon"), "'soon'.*cannot be read"),
         (lambda text: text.replace(",44.", ",44°"), "cannot be read"),
+        (lambda text: text.replace("100000002", "no. 2"), "'no. 2'.*cannot be read"),
         (lambda text: text.splitlines()[0], "no position reports"),
         (lambda text: text.encode("utf-16"), "not UTF-8"),
     ],

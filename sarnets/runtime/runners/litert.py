@@ -8,12 +8,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 from ai_edge_litert import interpreter as litert
-from ai_edge_litert import schema_py_generated as schema
+from flatbuffers.number_types import Uint32Flags
+from flatbuffers.table import Table
 
 from sarnets.errors import ModelError, first_line
 from sarnets.quiet import native_logs_hidden
 from sarnets.runtime.card import CARD_NAME, SIZE_STEP_PX
 from sarnets.runtime.runners.base import Runner, stored_card
+
+_MODEL_BUFFERS, _MODEL_METADATA, _METADATA_NAME, _METADATA_BUFFER, _BUFFER_DATA = 12, 16, 4, 6, 4
 
 
 class _Session:
@@ -77,11 +80,23 @@ class LiteRtRunner(Runner):
 
 
 def _card_text(content: bytes) -> bytes | None:
-    model = schema.Model.GetRootAs(content)
-    for entry in map(model.Metadata, range(model.MetadataLength())):
-        if entry.Name() == CARD_NAME.encode():
-            return model.Buffers(entry.Buffer()).DataAsNumpy().tobytes()
+    """By the schema's field offsets: importing its generated module would add a tenth to a short run."""
+    model = Table(content, int.from_bytes(content[:4], "little"))
+    for entry in _tables(model, _MODEL_METADATA):
+        if _bytes(entry, _METADATA_NAME) == CARD_NAME.encode():
+            buffer = _tables(model, _MODEL_BUFFERS)[entry.GetSlot(_METADATA_BUFFER, 0, Uint32Flags)]
+            return _bytes(buffer, _BUFFER_DATA)
     return None
+
+
+def _tables(parent: Table, field: int) -> list[Table]:
+    offset = parent.Offset(field)
+    places = (parent.Vector(offset) + 4 * index for index in range(offset and parent.VectorLen(offset)))
+    return [Table(parent.Bytes, parent.Indirect(place)) for place in places]
+
+
+def _bytes(table: Table, field: int) -> bytes:
+    return table.String(table.Pos + table.Offset(field)) if table.Offset(field) else b""
 
 
 def _load_delegate(library: str) -> litert.Delegate:
