@@ -28,6 +28,7 @@ COLUMNS: dict[str, int | None] = {
 }
 """Every column in order, with the decimals that a measure is written to. Unknown measures are NaN, the rest None."""
 
+_FLAGS = ("on_land", "dark")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
@@ -43,6 +44,8 @@ class Detections:
                 raise InputError(f"Detections has no column {name!r}")
             values = np.asarray(given, None if COLUMNS[name] is None else float)
             values = values.astype(object) if values.dtype.kind == "U" else values
+            if name in _FLAGS and values.dtype == object and None not in values.ravel().tolist():
+                values = values.astype(bool)  # On objects, ~ gives numbers.
             if values.ndim and values.shape != (len(self),):
                 raise InputError(f"column {name!r} has shape {values.shape}, for {len(self)} boxes")
             self._columns[name] = values if values.ndim else np.full(len(self), values)

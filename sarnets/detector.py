@@ -72,10 +72,13 @@ class Detector:
             if mask:
                 ships = ships.with_columns(on_land=mask.is_inland(np.column_stack([ships.lon, ships.lat])))
                 ships = ships[~ships.on_land] if options.skip_land else ships
-            score = None
+            score, warnings = None, [outcome.warning]
             if tracks is not None:
                 ships, score = ais.match(ships, tracks, scene, mask if options.skip_land else None)
+                if not score.correct and not score.missed:
+                    warnings.append("no AIS ship is within the scene: check that the file's receivers reach it")
 
+        source = Path(source).absolute() if isinstance(source, str | PathLike) else source
         summary = Summary(
             source=scene.name,
             product=scene.kind,
@@ -90,10 +93,13 @@ class Detector:
             threshold=threshold,
             network_share=outcome.network_share,
             seconds=time.perf_counter() - started,
-            reopen=functools.partial(
-                Scene, Path(source).absolute() if isinstance(source, str | PathLike) else source, options
+            reopen=functools.partial(Scene, source, options),
+            inputs=tuple(
+                Path(file).absolute()
+                for file in (source, options.ais, options.land_mask)
+                if isinstance(file, str | PathLike)
             ),
-            warning=outcome.warning,
+            warning="; ".join(filter(None, warnings)) or None,
             ais=score,
         )
         ships.summaries = (summary,)

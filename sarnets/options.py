@@ -22,7 +22,7 @@ class Options:
     units: str | None = None
     """One of `UNITS`. Inferred by default."""
     pixel_size_m: float | None = None
-    """The ground spacing, for an input that does not state it."""
+    """The ground spacing, where the input does not state it rightly."""
     screen: bool | None = None
     """Whether to skip empty sea. By default, for inputs of more than 4 Mpx."""
     window_px: int | None = None
@@ -39,8 +39,8 @@ class Options:
 
     def __post_init__(self) -> None:
         for name, choices in (("units", UNITS), ("merge", MERGES)):
-            if (value := getattr(self, name)) is not None:
-                if value.lower() not in choices:
+            if (value := getattr(self, name)) is not None or name == "merge":
+                if str(value).lower() not in choices:
                     raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
                 object.__setattr__(self, name, value.lower())
         limits = {
@@ -53,5 +53,7 @@ class Options:
         for name, (low, high) in limits.items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise InputError(f"{name} must be from {low} to {high}, not {value}")
+            if value is not None and name in ("window_px", "overlap_px", "resize"):
+                object.__setattr__(self, name, int(value))
         if self.time is not None:
             to_utc(self.time)

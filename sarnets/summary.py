@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 
@@ -53,11 +54,13 @@ class Summary:
     seconds: float
     reopen: Callable[[], Any] = field(repr=False, compare=False)
     """Opens the scene again, for pictures."""
+    inputs: tuple[Path, ...] = ()
+    """The files that were read, which no output may replace."""
     warning: str | None = None
     ais: AisScore | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        facts = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "reopen"}
+        facts = {item.name: getattr(self, item.name) for item in fields(self) if item.name not in ("reopen", "inputs")}
         return facts | {"ais": self.ais and asdict(self.ais) | {"fom": self.ais.fom}}
 
     def facts(self) -> dict[str, str]:

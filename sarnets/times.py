@@ -7,8 +7,8 @@ from sarnets.errors import InputError
 
 def to_utc(time: str | datetime, origin: object = "time") -> datetime:
     """An ISO 8601 time. One without a zone is taken as UTC."""
-    if isinstance(time, str):
-        text = time.strip().upper().removesuffix("UTC").strip()
+    if not isinstance(time, datetime):
+        text = str(time).strip().upper().removesuffix("UTC").strip()
         try:
             if len(text) <= len("2024-05-01"):
                 raise ValueError("no time of day")

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from sarnets import SarnetsError
-from sarnets.export import export
+from sarnets.export import export, tftrt_standalone
 
 TARGETS = {
     "int8.tflite": ("tflite", "int8"),
@@ -25,6 +25,9 @@ arguments = parser.parse_args()
 
 failed = False
 for name, (kind, precision) in TARGETS.items():
+    if kind == "tftrt" and not tftrt_standalone.has_tensorrt():
+        print(f"No TF-TRT: {tftrt_standalone.NO_TENSORRT}")
+        continue
     try:
         report = export(arguments.model, arguments.output / name, kind, precision=precision, data=arguments.data)
         print(f"{report.path}: {report.size_mb:.1f} MB, AP {report.keras_ap} before and {report.exported_ap} after")

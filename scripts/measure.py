@@ -53,7 +53,7 @@ def screen(arguments, detector):
     """Of the true ships that the full pass finds, how many the screened pass finds too."""
     kept = {}
     for name in ("ssdd", "hrsid_sample")[: 1 + (arguments.split == "test")]:
-        samples = labels.read(arguments.data / name).for_scoring(arguments.split)[1]
+        samples = labels.read(arguments.data / name).for_scoring(arguments.split if name == "ssdd" else None)[1]
         full, screened = (_found_labels(sarnets.Detector(arguments.model, screen=on), samples) for on in (False, True))
         kept[name] = f"{len(full & screened)} of {len(full)}"
     small = {"size_wh": (6000, 4000), "ships": 600, "border_px": 100}

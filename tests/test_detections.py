@@ -25,6 +25,11 @@ def test_concatenation_fills_the_columns_that_a_part_lacks():
     assert joined.dark.tolist() == [True, False, None]
 
 
+def test_flags_can_be_negated_after_an_empty_part_joined_them():
+    joined = Detections.concatenate([SHIPS, Detections([], [])])
+    assert joined[~joined.dark].score.tolist() == [0.5]
+
+
 def test_columns_of_another_length_are_refused():
     with pytest.raises(SarnetsError, match="for 2 boxes"):
         SHIPS.with_columns(lat=[1.0])

@@ -89,6 +89,27 @@ def test_a_cut_file_is_named_and_refused(detector, tmp_path, suffix, share, caus
         detector(path)
 
 
+def test_a_jpeg_that_was_cut_and_closed_is_refused(detector, tmp_path):
+    whole = write(tmp_path / "a.jpg", chip()[0]).read_bytes()
+    with pytest.raises(SarnetsError, match="truncated JPEG"):
+        detector(write(tmp_path / "a.jpg", whole[: len(whole) // 3] + b"\xff\xd9"))
+
+
+def test_a_scene_of_mostly_nodata_says_so(detector):
+    assert "of it is nodata" in detector(np.vstack([SEA, np.zeros((1800, 260))])).summary.warning
+
+
+def test_a_fourth_band_hides_nothing(detector):
+    grey = cv2.convertScaleAbs(SEA, alpha=13)
+    assert_found(detector(np.dstack([grey, grey, grey, np.eye(*grey.shape, dtype=np.uint8)])), PLACES)
+
+
+def test_a_given_pixel_size_replaces_a_wrong_one(detector, tmp_path):
+    ships = detector(write_tiff(tmp_path / "wrong.tif", SEA, **utm(200)), pixel_size_m=10)
+    assert_found(ships, PLACES)
+    assert np.isnan(ships.lon).all()
+
+
 def test_a_file_cannot_point_at_another(detector, tmp_path, scene):
     band = f"<SimpleSource><SourceFilename>{scene}</SourceFilename></SimpleSource>"
     vrt = f'<VRTDataset rasterXSize="64" rasterYSize="64"><VRTRasterBand>{band}</VRTRasterBand></VRTDataset>'

@@ -28,10 +28,14 @@ Row = dict[str, Any]
 
 
 def detect_archive(
-    job: Job, scenes: Sequence[Path], folder: Path, format: str = "geojson", scheduler: str | None = None
+    job: Job,
+    scenes: Sequence[Any],
+    folder: str | os.PathLike[str],
+    format: str = "geojson",
+    scheduler: str | None = None,
 ) -> list[Row]:
     """Write each scene's result and `summary.csv`, whose rows are returned. `status` is done, skipped or failed."""
-    folder, job = folder.absolute(), job.anchored()
+    folder, job = Path(folder).absolute(), job.anchored()
     scenes = [Path(os.path.abspath(scene)) for scene in scenes]  # noqa: PTH100 (a link keeps its own name)
     check_output(folder / f"summary.{format}", ())
     check_output(folder / "summary.csv", [job.options.ais])

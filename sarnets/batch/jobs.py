@@ -50,8 +50,11 @@ class Job:
 
 
 def stamp(path: Path) -> str:
-    """The sizes and times of a file, or of a folder's files."""
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    """The sizes and times of a file and those that are read with it, or of a folder's files."""
+    if path.name.lower().endswith(("manifest.safe", "productinfo.json", ".meta.xml")):
+        path = path.parent
+    sidecars = (Path(f"{path}.aux.xml"), *(path.parent / f"{path.stem}.{suffix}" for suffix in ("rpc", "prj", "tfw")))
+    files = sorted(path.rglob("*")) if path.is_dir() else [path, *sidecars]
     return str([(status.st_size, status.st_mtime_ns) for status in (f.stat() for f in files if f.is_file())])
 
 

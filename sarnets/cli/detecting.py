@@ -35,7 +35,13 @@ resize_option = click.option(
 @threshold_option
 @click.option("--band", help="A name such as VV, or a number from 1.  [default: VH, HV, VV, HH, or the first]")
 @click.option("--units", type=click.Choice(UNITS, case_sensitive=False), help="[default: inferred]")
-@click.option("--pixel-size", "pixel_size_m", type=float, metavar="METRES", help="For an input that does not state it.")
+@click.option(
+    "--pixel-size",
+    "pixel_size_m",
+    type=float,
+    metavar="METRES",
+    help="On the ground, where the input does not state it rightly.",
+)
 @click.option("--screen/--no-screen", default=None, help="Skip empty sea.  [default: above 4 Mpx]")
 @click.option("--window", "window_px", type=int, metavar="PX", help="The side of a window.")
 @click.option("--overlap", "overlap_px", type=int, metavar="PX", help="Of neighbouring windows.")
@@ -68,7 +74,7 @@ def detect(
     from sarnets.scene.products import find_scenes
 
     job = Job(model, Options(**options), threads, delegate, progress=sys.stderr.isatty())
-    path = Path(output) if output else None
+    path = Path(output) if output and output != "-" else None
     folder = path if path and (str(output).endswith(("/", os.sep)) or path.is_dir() or not path.suffix) else None
     scenes = list({scene.resolve(): scene for given in inputs for scene in find_scenes(given, folder)}.values())
     if suffix and not folder:
@@ -83,7 +89,7 @@ def _to_table(job: "Job", scenes: list[Path], path: Path | None, scheduler: str 
     from sarnets.reports.registry import check_output
 
     if path:
-        check_output(path, [*scenes, job.options.ais, job.options.land_mask])
+        check_output(path, [*scenes, job.options.ais, job.options.land_mask], len(scenes))
     outcomes = detect_each(job, scenes, scheduler)
     errors = [outcome for outcome in outcomes if isinstance(outcome, SarnetsError)]
     for error in errors:

@@ -5,6 +5,7 @@ import sys
 
 import tensorflow_datasets as tfds
 
+from sarnets.datasets.base import ShipBuilder
 from sarnets.errors import InputError, MissingFileError
 from sarnets.labels import LabelSet
 from sarnets.labels.examples import to_sample
@@ -12,7 +13,7 @@ from sarnets.labels.samples import class_name
 
 
 def load(name: str) -> LabelSet:
-    """Prepares the data set first if need be. Its images are held in memory."""
+    """Prepares our own data sets if need be, and never downloads another. The images are held in memory."""
     try:
         builder = tfds.builder(name)
     except (tfds.core.DatasetNotFoundError, ValueError) as error:
@@ -20,6 +21,10 @@ def load(name: str) -> LabelSet:
     features = builder.info.features
     if not ("image" in features and "objects" in features and {"bbox", "label"} <= set(features["objects"].keys())):
         raise InputError(f"{name}: the TFDS data set of this name has no image, objects/bbox and objects/label")
+    if not (isinstance(builder, ShipBuilder) or builder.is_prepared()):
+        raise MissingFileError(
+            f"{name}: no such folder. If you mean the TFDS data set, prepare it with tfds.load first"
+        )
     with contextlib.redirect_stdout(sys.stderr):
         builder.download_and_prepare()
     names = tuple(map(class_name, features["objects"]["label"].names))

@@ -119,7 +119,8 @@ def hull_errors(images: list[Scored], threshold: float) -> dict[str, float | Non
     errors = []
     for image in images:
         for ship, index in zip(image.ships, image.label_of, strict=True):
-            corners = image.sample.labels[index].rotated_box if index >= 0 else None
+            label = image.sample.labels[index] if index >= 0 else None
+            corners = label and (label.polygon if label.rotated_box is None else label.rotated_box)
             if corners is not None and ship["length_px"] and ship["score"] >= threshold:
                 _, _, length, width, degrees = boxes.smallest_rectangle(corners)
                 if length >= 2 * width:

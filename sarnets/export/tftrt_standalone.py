@@ -23,13 +23,19 @@ NO_TENSORRT = (
 )
 
 
-def make_converter(saved_model: Path, precision: str) -> Any:
+def has_tensorrt() -> bool:
     from tensorflow.compiler.tf2tensorrt import _pywrap_py_utils
+
+    return _pywrap_py_utils.is_tensorrt_enabled()
+
+
+def make_converter(saved_model: Path, precision: str) -> Any:
     from tensorflow.python.compiler.tensorrt.trt_convert import TrtGraphConverterV2
 
-    # Asked first, since a build whose TensorRT libraries are missing aborts the process instead of raising.
-    if not _pywrap_py_utils.is_tensorrt_enabled():
+    if not has_tensorrt():
         raise RuntimeError(NO_TENSORRT)
+    if not tf.config.list_physical_devices("GPU"):
+        raise RuntimeError("TF-TRT builds its engines on a GPU, and TensorFlow sees none")
     return TrtGraphConverterV2(
         str(saved_model),
         input_saved_model_signature_key="raw",
@@ -86,7 +92,7 @@ def main() -> None:
         side = input_shape(arguments.saved_model)[1]
         images = read_images(arguments.images, side) if arguments.images else np.zeros((1, side, side), np.uint8)
         convert(arguments.saved_model, arguments.output, arguments.precision, images)
-    except (RuntimeError, OSError, tf.errors.OpError) as error:
+    except (RuntimeError, ValueError, OSError, tf.errors.OpError) as error:
         sys.exit(f"error: {str(error).splitlines()[0]}")
     print(f"Wrote {arguments.output}")
 

@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from sarnets.errors import InputError, first_line
-from sarnets.labels.samples import Label, class_name
+from sarnets.labels.samples import Label, class_name, outline_or_none
 
 
 def read(path: Path) -> dict[str, tuple[Label, ...]] | None:
@@ -16,8 +17,10 @@ def read(path: Path) -> dict[str, tuple[Label, ...]] | None:
         content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON: {first_line(error)}") from error
-    if not isinstance(content, dict) or "images" not in content:
+    if not isinstance(content, dict) or not isinstance(content.get("images"), list):
         return None
+    if "annotations" not in content:
+        raise InputError(f"{path}: lists images but has no annotations: move it and those images out of the folder")
     try:
         names = {str(category["id"]): class_name(category["name"]) for category in content["categories"]}
         files = {str(image["id"]): image["file_name"].replace("\\", "/") for image in content["images"]}
@@ -33,13 +36,10 @@ def read(path: Path) -> dict[str, tuple[Label, ...]] | None:
 
 def _label(annotation: dict[str, Any], name: str) -> Label:
     x, y, width, height = map(float, annotation["bbox"])
-    rings = annotation.get("segmentation")
-    polygon = (
-        np.concatenate(rings, dtype=float).reshape(-1, 2)
-        if rings and isinstance(rings, list) and isinstance(rings[0], list)
-        else None
-    )
-    # Many exporters fill `segmentation` with the box itself, which says nothing of the hull.
-    if polygon is not None and all(len(np.unique(axis)) <= 2 for axis in polygon.T):
-        polygon = None
+    if degrees := float((annotation.get("attributes") or {}).get("rotation") or 0):  # As CVAT writes it.
+        corners = cv2.boxPoints(((x + width / 2, y + height / 2), (width, height), degrees))
+        return Label(name, (*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist()), corners)
+    rings: Any = annotation.get("segmentation")
+    has_polygon = rings and isinstance(rings, list) and isinstance(rings[0], list)
+    polygon = outline_or_none(np.concatenate(rings, dtype=np.float64).reshape(-1, 2)) if has_polygon else None
     return Label(name, (x, y, x + width, y + height), polygon=polygon)

@@ -1,25 +1,28 @@
-"""A user's own folder of images with VOC, COCO or YOLO labels: finding the files, pairing them, and the splits."""
+"""A user's own folder of images with VOC, COCO or YOLO labels: finding the files, and pairing them."""
 
 import logging
 import os
-import re
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
 from sarnets.errors import InputError
-from sarnets.labels import coco, voc, yolo
-from sarnets.labels.samples import SPLIT_NAMES, LabelSet, Sample, read_text
+from sarnets.labels import coco, splits, voc, yolo
+from sarnets.labels.samples import IMAGE_SUFFIXES, LabelSet, Sample
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff")
+_RUN_FILES = {"recipe.json", "evaluation.json", "args.yaml", ".sarnets"}
+"""A folder with one of these holds our results or Ultralytics', whose plots are not training images."""
 
 _log = logging.getLogger(__name__)
 
 
 def list_files(folder: Path) -> list[Path]:
-    """Every file below a folder, less hidden ones and what macOS adds to archives."""
+    """Every file below a folder, less hidden ones, runs, and what macOS adds to archives."""
     files = []
     for parent, inner, names in os.walk(folder, followlinks=True):
-        inner[:] = [name for name in inner if not name.startswith((".", "__MACOSX"))]
+        if Path(parent) != folder and _RUN_FILES & {*names, *inner}:
+            inner.clear()
+            continue
+        inner[:] = [name for name in inner if name != "runs" and not name.startswith((".", "__MACOSX"))]
         files += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(files)
 
@@ -27,31 +30,34 @@ def list_files(folder: Path) -> list[Path]:
 def read(folder: Path) -> LabelSet:
     files = list_files(folder)
     images = _Images(folder, [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES])
-    class_names: tuple[str, ...] = ()
-    samples = _read_voc(files, images) or _read_coco(files, images)
-    if not samples:
-        class_names = yolo.read_class_names(files)
-        samples = _read_yolo(files, images, class_names)
-    if not samples:
+    # Where an image is labelled in several formats, the first counts.
+    found = _read_voc(files, images)
+    found += _unless_labelled(_read_coco(files, images), found)
+    from_yolo, class_names = _read_yolo(files, images, _stems(found))
+    if not found + from_yolo:
         raise InputError(f"{folder}: found {len(images.paths)} images, and no VOC, COCO or YOLO labels")
 
-    listed = _listed_splits(files)
-    splits: dict[str, dict[Path, Sample]] = defaultdict(dict)
-
-    def split_of(image: Path, origin: Path) -> str:
-        return listed.get(image.stem.lower()) or _named_split(origin, folder) or _named_split(image, folder) or "all"
-
-    for sample in samples:
+    samples: dict[Path, Sample] = {}
+    origins: dict[Path, list[Path]] = defaultdict(list)
+    for sample in found + from_yolo:
         image = Path(str(sample.image))
-        splits[split_of(image, Path(sample.origin))].setdefault(image, sample)
+        first = samples.setdefault(image, sample)
+        if len(first.labels) != len(sample.labels):
+            raise InputError(f"{image}: {first.origin} and {sample.origin} disagree on its ships: keep one of them")
+        origins[image].append(Path(sample.origin))
+
     # A second file of a labelled image's name is a mask or a preview, not a ship-free image.
-    taken = {(path.stem.lower(), _named_split(path, folder)) for split in splits.values() for path in split}
-    unlabelled = [path for path in images.paths if (path.stem.lower(), _named_split(path, folder)) not in taken]
-    for image in unlabelled:
-        splits[split_of(image, image)][image] = Sample(image, (), str(image))
-    if unlabelled:
+    taken = {(path.stem.lower(), splits.named(path, folder)) for path in samples}
+    others = [path for path in images.paths if path not in samples]
+    namesakes = {path for path in others if (path.stem.lower(), splits.named(path, folder)) in taken}
+    if namesakes:
+        _log.info(
+            "%d images share a labelled image's name and are left out, such as %s", len(namesakes), min(namesakes)
+        )
+    if unlabelled := [path for path in others if path not in namesakes]:
         _log.info("%d images have no label file and count as ship-free, such as %s", len(unlabelled), unlabelled[0])
-    return LabelSet(str(folder), {name: list(split.values()) for name, split in splits.items()}, class_names)
+    samples |= {image: Sample(image, (), str(image)) for image in unlabelled}
+    return LabelSet(str(folder), splits.Splitter(folder, files).divide(samples, origins), class_names)
 
 
 class _Images:
@@ -61,22 +67,42 @@ class _Images:
         for path in paths:
             self.by_stem[path.stem.lower()].append(path)
 
+    def stem_of(self, labels: Path) -> str:
+        """Of the image that `a.txt` or `a.jpg.txt` labels."""
+        stem = labels.stem.lower()
+        return Path(stem).stem if stem not in self.by_stem and stem.endswith(IMAGE_SUFFIXES) else stem
+
     def named(self, stem: str, labels: Path, hints: tuple[str, ...] = ()) -> Path:
         """The image of a stem. Of several, the one whose folders are most like those of its labels."""
         candidates = self.by_stem.get(stem.lower())
         if not candidates:
             raise InputError(f"{labels}: labels an image {stem!r} that is not in {self.folder}")
+        if len(candidates) == 1:
+            return candidates[0]
         wanted = {part.lower() for part in (*labels.parts, *hints, "images", "jpegimages")}
-        split = _named_split(labels, self.folder)
-        return max(
-            candidates,
-            key=lambda path: (_named_split(path, self.folder) == split, sum(p.lower() in wanted for p in path.parts)),
-        )
+        split = splits.named(labels, self.folder)
+
+        def likeness(path: Path) -> tuple[bool, int]:
+            same_split = split is not None and splits.named(path, self.folder) == split
+            return same_split, sum(part.lower() in wanted for part in path.parts)
+
+        return max(candidates, key=likeness)
+
+
+def _stems(samples: list[Sample]) -> set[str]:
+    return {Path(sample.name).stem.lower() for sample in samples}
+
+
+def _unless_labelled(samples: list[Sample], labelled: list[Sample]) -> list[Sample]:
+    known = _stems(labelled)
+    return [sample for sample in samples if Path(sample.name).stem.lower() not in known]
 
 
 def _read_voc(files: list[Path], images: _Images) -> list[Sample]:
     found = ((path, voc.read(path)) for path in files if path.suffix.lower() == ".xml")
-    return [Sample(images.named(path.stem, path), labels, str(path)) for path, labels in found if labels is not None]
+    return [
+        Sample(images.named(images.stem_of(path), path), some, str(path)) for path, some in found if some is not None
+    ]
 
 
 def _read_coco(files: list[Path], images: _Images) -> list[Sample]:
@@ -88,31 +114,23 @@ def _read_coco(files: list[Path], images: _Images) -> list[Sample]:
     return samples
 
 
-def _read_yolo(files: list[Path], images: _Images, class_names: tuple[str, ...]) -> list[Sample]:
+def _read_yolo(files: list[Path], images: _Images, labelled: set[str]) -> tuple[list[Sample], tuple[str, ...]]:
+    """The samples, and the classes in the order of the data set's first list of them."""
+
     def is_labels(path: Path) -> bool:
+        if path.suffix.lower() != ".txt" or path.name.lower() in yolo.NAME_FILES or images.stem_of(path) in labelled:
+            return False
         in_labels_folder = "labels" in (part.lower() for part in path.relative_to(images.folder).parent.parts)
-        plausible = path.stem.lower() in images.by_stem or in_labels_folder
-        return path.suffix.lower() == ".txt" and plausible and path.name.lower() not in yolo.NAME_FILES
+        return images.stem_of(path) in images.by_stem or in_labels_folder
 
-    return [
-        Sample(images.named(path.stem, path), yolo.read(path, class_names), str(path), relative=True)
-        for path in filter(is_labels, files)
-    ]
-
-
-def _listed_splits(files: list[Path]) -> dict[str, str]:
-    """Each stem's split, from lists such as VOC's `ImageSets/Main/train.txt`."""
-    splits = {}
-    for path in files:
-        if path.suffix.lower() == ".txt" and path.stem.lower() in SPLIT_NAMES:
-            for line in read_text(path).lower().replace("\\", "/").splitlines():
-                name = PurePosixPath(line.strip())
-                splits[name.stem if name.suffix in IMAGE_SUFFIXES else name.name] = SPLIT_NAMES[path.stem.lower()]
-    return splits
-
-
-def _named_split(path: Path, folder: Path) -> str | None:
-    """The split in a file's folders (`images/val`, `train2017`) or a COCO file's own name."""
-    relative = path.relative_to(folder)
-    words = re.findall("[a-z]+", str(relative if path.suffix.lower() == ".json" else relative.parent).lower())
-    return next((SPLIT_NAMES[word] for word in reversed(words) if word in SPLIT_NAMES), None)
+    paths = list(filter(is_labels, files))
+    lists = {path.parent: names for path in files[::-1] if paths and (names := yolo.read_class_names(path))}
+    first = lists[min(lists)] if lists else ()
+    samples = []
+    for path in paths:
+        # LabelImg writes a list in each folder, each in its own order.
+        names = next((lists[parent] for parent in path.parents if parent in lists), first)
+        samples.append(
+            Sample(images.named(images.stem_of(path), path), yolo.read(path, names), str(path), relative=True)
+        )
+    return samples, first

@@ -10,6 +10,7 @@ import numpy as np
 from sarnets import boxes
 from sarnets.errors import InputError
 
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff")
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "validation"),
@@ -75,15 +76,15 @@ class LabelSet:
 
     def for_scoring(self, split: str | None = None) -> tuple[str, list[Sample]]:
         """The named split, or by default the one that was held out. A folder without splits is scored whole."""
-        if set(self.splits) == {"all"} and split in (None, "test", "all"):
+        if set(self.splits) == {"all"} and split in (None, "all"):
             return "all", self.splits["all"]
         name = split or next((name for name in ("test", "validation") if name in self.splits), "train")
         name = SPLIT_NAMES.get(name.lower(), name.lower())
         splits = self.splits
-        if name in ("train", "validation") and "validation" not in splits:
+        if "validation" not in splits and {"train", "all"} & set(splits):
             splits = {**splits, **dict(zip(("train", "validation"), self.for_training(), strict=True))}
         if not splits.get(name):
-            raise InputError(f"{self.source}: has no split {split!r}, only {', '.join(self.splits)}")
+            raise InputError(f"{self.source}: has no split {split!r}, only {', '.join(splits)}")
         return name, splits[name]
 
     def for_training(self) -> tuple[list[Sample], list[Sample]]:
@@ -99,6 +100,11 @@ class LabelSet:
 
 def class_name(text: object) -> str:
     return str(text).strip().casefold()
+
+
+def outline_or_none(points: np.ndarray) -> np.ndarray | None:
+    """Many exporters give the upright box as the polygon, which says nothing of the hull."""
+    return None if all(len(np.unique(axis)) <= 2 for axis in points.T) else points
 
 
 def shuffled(samples: Iterable[Sample], seed: int = 0) -> list[Sample]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from sarnets import labels
 from sarnets.errors import MissingFileError
 from sarnets.labels import LabelSet, Sample, folders
+from sarnets.labels.samples import IMAGE_SUFFIXES
 
 
 def open_data(data: str | PathLike[str]) -> LabelSet:
@@ -23,7 +24,7 @@ def ship_free_samples(paths: Iterable[str | PathLike[str]]) -> list[Sample]:
     samples = []
     for path in map(Path, paths):
         files = folders.list_files(path) if path.is_dir() else [path]
-        images = [file for file in files if file.suffix.lower() in folders.IMAGE_SUFFIXES and file.is_file()]
+        images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES and file.is_file()]
         if not images:
             raise MissingFileError(f"{path}: no images there")
         samples += [Sample(image, (), str(image)) for image in images]

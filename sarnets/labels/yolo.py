@@ -2,31 +2,35 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sarnets.errors import InputError, first_line, require
-from sarnets.labels.samples import Label, class_name, read_text
+from sarnets.labels.samples import Label, class_name, outline_or_none, read_text
 
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
 
 
-def read_class_names(files: list[Path]) -> tuple[str, ...]:
-    """The names in a data set's YAML or its list of classes, if it has either."""
-    for path in files:
-        if path.name.lower() in NAME_FILES:
-            return tuple(class_name(line) for line in read_text(path).splitlines() if line.strip())
-        if path.suffix.lower() in (".yaml", ".yml"):
-            yaml = require("yaml", "train")
-            try:
-                settings = yaml.safe_load(read_text(path))
-            except yaml.YAMLError as error:
-                raise InputError(f"{path}: not valid YAML: {first_line(error)}") from error
-            names = settings.get("names") if isinstance(settings, dict) else None
-            if names:
-                names = [names[key] for key in sorted(names, key=int)] if isinstance(names, dict) else names
-                return tuple(map(class_name, [names] if isinstance(names, str) else names))
-    return ()
+def read_settings(path: Path) -> dict[str, Any]:
+    """A data set's YAML. Empty for any other file."""
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return {}
+    yaml = require("yaml", "train")
+    try:
+        settings = yaml.safe_load(read_text(path))
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {first_line(error)}") from error
+    return settings if isinstance(settings, dict) else {}
+
+
+def read_class_names(path: Path) -> tuple[str, ...]:
+    """The names in a list of classes or a data set's YAML. Empty for any other file."""
+    if path.name.lower() in NAME_FILES:
+        return tuple(class_name(line) for line in read_text(path).splitlines() if line.strip())
+    names = read_settings(path).get("names") or []
+    names = [names[key] for key in sorted(names, key=int)] if isinstance(names, dict) else names
+    return tuple(map(class_name, [names] if isinstance(names, str) else names))
 
 
 def read(path: Path, class_names: tuple[str, ...]) -> tuple[Label, ...]:
@@ -53,4 +57,4 @@ def _label(line: str, class_names: tuple[str, ...], place: str) -> Label:
     points = np.reshape(values, (-1, 2))
     if len(points) == 2:
         return Label(name, (*(points[0] - points[1] / 2), *(points[0] + points[1] / 2)))
-    return Label(name, (*points.min(axis=0), *points.max(axis=0)), polygon=points)
+    return Label(name, (*points.min(axis=0), *points.max(axis=0)), polygon=outline_or_none(points))

@@ -26,6 +26,8 @@ GATE_M = 300.0
 AZIMUTH_SHIFT_S = 130.0
 """A radar draws a moving ship along its track by range over platform speed, times the ship's speed towards it."""
 MAX_GATE_M = 3000.0
+UNMATCHED_M = 1500.0
+"""What a dark ship costs. Were it dearer, two poor matches would break up an exact one to hide it."""
 
 _REACH_DEG = 0.4
 _M_PER_S_PER_KNOT = 1852 / 3600
@@ -58,12 +60,23 @@ def tracks_in(scene: Scene, path: Path) -> Tracks:
 
     ends = np.flatnonzero(np.diff(reports.mmsi, prepend=-1, append=-1)).tolist()
     ships = [slice(*pair) for pair in itertools.pairwise(ends)]
-    places, gates = zip(*(_at_scene_time(reports, rows) for rows in ships), strict=True)
+    places, gates = zip(*(_at_scene_time(reports, _sound(reports, rows)) for rows in ships), strict=True)
     names = [next((name for name in reports.name[rows] if name and name.lower() != "unknown"), None) for rows in ships]
     return Tracks(reports.mmsi[ends[:-1]].tolist(), names, np.array(places), np.array(gates))
 
 
-def _at_scene_time(reports: Reports, rows: slice) -> tuple[np.ndarray, float]:
+def _sound(reports: Reports, rows: slice) -> np.ndarray:
+    """A ship's reports nearest in time, less any fix that it could not have reached from most of the others."""
+    near = rows.start + np.argsort(np.abs(reports.seconds[rows]), kind="stable")
+    before = reports.seconds[near] < 0
+    near = np.concatenate([near[before][:4], near[~before][:4]])
+    xyz, seconds = earth.to_xyz(reports.lonlat[near]), reports.seconds[near]
+    reach_m = GATE_M + _FASTEST_M_PER_S * np.abs(seconds[:, None] - seconds)
+    agreeing = np.sum(np.linalg.norm(xyz[:, None] - xyz, axis=-1) < reach_m, axis=1)
+    return near[agreeing > 0.7 * agreeing.max()]
+
+
+def _at_scene_time(reports: Reports, rows: np.ndarray) -> tuple[np.ndarray, float]:
     """One ship's place and gate: between its reports on either side, or else on from the nearest."""
     seconds, lonlat = reports.seconds[rows], reports.lonlat[rows]
     nearest = int(np.abs(seconds).argmin())
@@ -86,13 +99,16 @@ def _at_scene_time(reports: Reports, rows: slice) -> tuple[np.ndarray, float]:
 
 
 def assign(ships_lonlat: np.ndarray, tracks: Tracks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Ships, their tracks and the metres between: the most pairs within the gates, and of those the shortest."""
+    """Ships, their tracks and the metres between: one to one within the gates, with the least distance in all."""
     ships, reported = (spatial.KDTree(earth.to_xyz(lonlat)) for lonlat in (ships_lonlat, tracks.lonlat))
     pairs = ships.sparse_distance_matrix(reported, MAX_GATE_M, output_type="ndarray")
     pairs = pairs[pairs["v"] <= tracks.gate_m[pairs["j"]]]
-    # The solver takes a cost of 0 for no edge, and matches every row: each ship gets a dear track of its own.
-    costs = sparse.coo_matrix((pairs["v"] + 1, (pairs["i"], pairs["j"])), (ships.n, reported.n))
-    ship, track = csgraph.min_weight_full_bipartite_matching(sparse.hstack([costs, sparse.eye(ships.n) * 1e7]).tocsr())
+    # The solver takes a cost of 0 for no edge, and matches every row: so each ship gets a track of its own.
+    metres = np.minimum(pairs["v"], 0.9 * UNMATCHED_M + pairs["v"] / 100)
+    costs = sparse.coo_matrix((metres + 1, (pairs["i"], pairs["j"])), (ships.n, reported.n))
+    ship, track = csgraph.min_weight_full_bipartite_matching(
+        sparse.hstack([costs, sparse.eye(ships.n) * UNMATCHED_M]).tocsr()
+    )
     ship, track = ship[track < reported.n], track[track < reported.n]
     return ship, track, np.linalg.norm(ships.data[ship] - reported.data[track], axis=1)
 

@@ -43,6 +43,7 @@ _ALIASES = {
     "name": ("vesselname", "shipname", "name"),
 }
 _UNIT = re.compile(r"[(\[].*|[ _-]*(utc|deg|degrees|dd|knots|kn|kts)$")
+_NOT_AVAILABLE = ("", "n/a", "na", "nan", "nat", "null", "none", "-", "unknown")
 _CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p")
 _NUMERIC_DATE = r"^(\d\d?)[-/.](\d\d?)[-/.]\d\d"
 
@@ -162,11 +163,21 @@ def _typed_rows(database: duckdb.DuckDBPyConnection, file: Path, name: Path) -> 
     is_danish = cells[0].strip().lower() == "# timestamp"
     order = _date_order(database, f"SELECT {time} AS text {rows}", is_danish, name)
     return (
-        f"SELECT *, {_seconds('stamp', order)} AS seconds FROM (SELECT {mmsi} AS mmsi, {time} AS stamp, "
+        f"SELECT *, {_seconds('stamp', order)} - {_zone_seconds(cells[found['time']], name)} AS seconds "
+        f"FROM (SELECT {mmsi} AS mmsi, {time} AS stamp, "
         f"{number('lon')} AS lon, {number('lat')} AS lat, {number('sog')} AS knots, {number('cog')} AS course, "
         f"{cell('name')} AS name, {cell('mmsi')} AS mmsi_text, "
         f"{cell('lat')} AS lat_text, {cell('lon')} AS lon_text {rows})"
     )
+
+
+def _zone_seconds(heading: str, name: Path) -> int:
+    """How far ahead of UTC a heading such as "Time (UTC+2)" says that its times are."""
+    if zone := re.search(r"(?:UTC|GMT) ?([-+])(\d\d?):?(\d\d)?", heading.upper()):
+        return int(f"{zone[1]}1") * (3600 * int(zone[2]) + 60 * int(zone[3] or 0))
+    if re.search(r"[(\[](LOCAL|LT|(?!GMT)[A-Z]{2,3}T)\b", heading.upper()):
+        raise InputError(f"{name}: the zone of {heading!r} is unclear: give times in UTC, or write it as (UTC+2)")
+    return 0
 
 
 def _date_order(database: duckdb.DuckDBPyConnection, texts: str, is_danish: bool, name: Path) -> str:
@@ -183,7 +194,7 @@ def _date_order(database: duckdb.DuckDBPyConnection, texts: str, is_danish: bool
 
 
 def _seconds(text: str, order: str) -> str:
-    """SQL for seconds since 1970, from ISO 8601, a spreadsheet's spellings or day numbers, or a Unix time in s or ms."""
+    """SQL for seconds since 1970, from ISO 8601, a spreadsheet's spellings or days, or Unix time in s or ms."""
     dates = (
         f"{order}/%y",
         f"{order}/%Y",
@@ -216,13 +227,21 @@ def _seconds(text: str, order: str) -> str:
 def _select(database: duckdb.DuckDBPyConnection, vicinity: Vicinity, name: Path) -> Reports:
     (lon, lat), (lon_reach, lat_reach) = vicinity.lonlat, vicinity.reach_deg
     # Latitude 91 and longitude 181 mean "not available", and receivers without a fix send 0, 0.
-    placed = f"abs(lat) <= 90 AND lon <> 181 AND lon BETWEEN -180 AND 360 AND (lat <> 0 OR lon <> 0) AND ({_NOT_SHIPS}) IS NOT TRUE"
-    near = f"{placed} AND abs(lat - {lat}) <= {lat_reach} AND abs((lon - {lon} + 540) % 360 - 180) <= {lon_reach}"
-    garbled = " OR ".join(f"({axis} IS NULL AND regexp_matches({axis}_text, '\\pN'))" for axis in ("lat", "lon"))
+    placed = "abs(lat) <= 90 AND lon <> 181 AND lon BETWEEN -180 AND 360 AND (lat <> 0 OR lon <> 0)"
+    placed += f" AND ({_NOT_SHIPS}) IS NOT TRUE"
+    # A value that cannot be read matters only if the rest of its row could be near the scene.
+    lat_near, lon_near = (
+        f"coalesce({test}, regexp_matches({axis}_text, '\\pN'))"
+        for axis, test in (
+            ("lat", f"abs(lat - {lat}) <= {lat_reach}"),
+            ("lon", f"abs((lon - {lon} + 540) % 360 - 180) <= {lon_reach}"),
+        )
+    )
     now = vicinity.time.timestamp()
     database.execute(
-        f"""CREATE TABLE kept AS SELECT * FROM reports WHERE CASE WHEN lat IS NULL OR lon IS NULL THEN {garbled}
-        WHEN {near} THEN coalesce(abs(seconds - {now}) <= {vicinity.seconds}, stamp <> '') ELSE false END"""
+        f"""CREATE TABLE kept AS SELECT * FROM reports WHERE
+        CASE WHEN {lat_near} AND {lon_near} AND ({placed}) IS NOT FALSE
+        THEN coalesce(abs(seconds - {now}) <= {vicinity.seconds}, lower(stamp) NOT IN {_NOT_AVAILABLE}) END"""
     )
     broken = "(mmsi + lat + lon + seconds) IS NULL OR mmsi_text ILIKE '%e%' OR mmsi >= 1e10"
     if row := database.execute(

@@ -18,6 +18,7 @@ from sarnets.files import atomic
 from sarnets.scene import earth, geolocation
 from sarnets.scene.geolocation import Locator
 
+_SAMPLE_M = 400.0
 _BEARINGS = np.radians(np.arange(0, 360, 30))
 _RING = np.column_stack([np.sin(_BEARINGS), np.cos(_BEARINGS)])
 _DISC = np.vstack([_RING, _RING[::2] * 0.65, _RING[1::3] * 0.3])
@@ -40,8 +41,16 @@ class LandMask(ABC):
 
     def hides(self, locator: Locator | Any, xyxy: tuple[float, ...]) -> bool:
         """Whether a whole rectangle of pixels is inland."""
-        count = int(np.clip(max(xyxy[2] - xyxy[0], xyxy[3] - xyxy[1]) / 16, 3, 24))
-        return all(self.is_inland(locator.to_lonlat(geolocation.grid(xyxy, n))).all() for n in (2, count))
+        if not self.covers(locator.to_lonlat(geolocation.grid(xyxy, 2))).all():
+            return False
+        sides_m = locator.pixel_size_m()
+        grown = np.add(xyxy, np.array([-1, -1, 1, 1]) * self.margin_m / (sides_m * 2))
+        count = int(np.max((grown[2:] - grown[:2]) * sides_m) / _SAMPLE_M) + 2
+        return self.covers_area(locator.to_lonlat(geolocation.grid(tuple(grown), count)))
+
+    def covers_area(self, lonlat: np.ndarray) -> bool:
+        """Whether all that a grid of points spans is land. A mask with finer detail than the grid must look between."""
+        return bool(self.covers(lonlat).all())
 
 
 class GlobalMask(LandMask):
@@ -129,6 +138,17 @@ class PolygonMask(LandMask):
                 land[point[shapely.intersects_xy(self.polygons[polygon], *xy[point].T)]] = True
         return land
 
+    def covers_area(self, lonlat: np.ndarray) -> bool:
+        import shapely
+
+        area = shapely.convex_hull(shapely.multipoints(geolocation.reproject(lonlat, None, self.crs)))
+        with self.turn:
+            near = self.polygons[self.tree.query(area)]
+            if shapely.contains(near, area).any() or len(near) < 2:
+                return bool(shapely.contains(near, area).any())
+            # Coastline data sets come cut into tiles.
+            return shapely.union_all(shapely.make_valid(shapely.clip_by_rect(near, *area.bounds))).covers(area)
+
 
 class RasterMask(LandMask):
     """Land is every value but 0 and nodata."""
@@ -146,24 +166,35 @@ class RasterMask(LandMask):
         self.locator, self.margin_m = locator, max(self.margin_m, 1.5 * max(locator.pixel_size_m()))
         self.reach_px = self.margin_m / min(locator.pixel_size_m()) + 1
 
-    def covers(self, lonlat: np.ndarray) -> np.ndarray:
+    def _cells(self, lonlat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's column and row, and whether the raster reaches it."""
         placed = geolocation.reproject(lonlat, None, self.locator.crs)
         if self.locator.crs.is_geographic:
-            west = min(self.raster.dataset.bounds[::2])
-            placed = np.column_stack([(placed[:, 0] - west) % 360 + west, placed[:, 1]])
+            middle = np.mean(self.raster.dataset.bounds[::2])
+            placed = np.column_stack([(placed[:, 0] - middle + 180) % 360 - 180 + middle, placed[:, 1]])
         xy = np.floor(geolocation.apply_affine(~self.locator.transform, placed))
         # A mask cut to the scene has land up to its edge, and no water just past it.
         clamped = np.clip(xy, 0, np.subtract(self.locator.size_wh, 1))
-        inside = np.flatnonzero(np.all(np.abs(xy - clamped) <= self.reach_px, axis=1))
-        land, xy = np.zeros(len(lonlat), bool), clamped[inside].astype(int)
-        blocks = xy // self._BLOCK_PX @ [1, 2**20]
-        for block in np.unique(blocks):
-            x, y = xy[blocks == block].T
-            with self.turn:
-                window = self.raster.read(slice(y.min(), y.max() + 1), slice(x.min(), x.max() + 1))
-            values = window[y - y.min(), x - x.min()]
-            land[inside[blocks == block]] = (np.abs(values) > 0) & (values != self.raster.nodata)
+        return clamped.astype(int), np.asarray(np.all(np.abs(xy - clamped) <= self.reach_px, axis=1))
+
+    def _land_round(self, xy: np.ndarray) -> np.ndarray:
+        (left, top), (right, bottom) = xy.min(axis=0), xy.max(axis=0) + 1
+        with self.turn:
+            values = self.raster.read(slice(top, bottom), slice(left, right))
+        return (np.abs(values) > 0) & (values != self.raster.nodata)
+
+    def covers(self, lonlat: np.ndarray) -> np.ndarray:
+        xy, land = self._cells(lonlat)
+        blocks = np.where(land, xy // self._BLOCK_PX @ [1, 2**20], -1)
+        for block in np.unique(blocks[land]):
+            some = xy[blocks == block]
+            x, y = (some - some.min(axis=0)).T
+            land[blocks == block] = self._land_round(some)[y, x]
         return land
+
+    def covers_area(self, lonlat: np.ndarray) -> bool:
+        xy, reached = self._cells(lonlat)
+        return bool(reached.all() and self._land_round(xy).all())
 
 
 def open_mask(file: str) -> LandMask:

@@ -56,8 +56,11 @@ def read(path: Path) -> Stored:
     if path.suffix != ".npz":
         model = load(path)
         return Stored(card_of(model), model.get_weights())
-    with np.load(path) as arrays:
-        return Stored(Card.from_json(str(arrays["card"])), [arrays[f"arr_{i}"] for i in range(len(arrays) - 1)])
+    try:
+        with np.load(path) as arrays:
+            return Stored(Card.from_json(str(arrays["card"])), [arrays[f"arr_{i}"] for i in range(len(arrays) - 1)])
+    except Exception as error:  # NumPy and zipfile each fail in their own way.
+        raise ModelError(f"{path}: not a model's weights, as a run's best.keras is: {first_line(error)}") from error
 
 
 def restore(model: keras.Model, stored: Stored) -> None:

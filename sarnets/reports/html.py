@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from sarnets.detections import Detections
-from sarnets.errors import InputError
 from sarnets.scene import previews
 from sarnets.summary import Summary
 
@@ -19,8 +18,6 @@ _OVERVIEW_PX = 4000
 
 def encode(ships: Detections) -> bytes:
     count = len(ships.summaries)
-    if not 1 <= count <= MAX_SCENES:
-        raise InputError(f"a report shows 1 to {MAX_SCENES} scenes, not {count}: write a folder with --format html")
     scenes = [_scene(summary, ships[ships.source == summary.source], count) for summary in ships.summaries]
     data = json.dumps(scenes, allow_nan=False).replace("<", "\\u003c")
     return resources.files(__package__).joinpath("report.html").read_text("utf-8").replace("__SCENES__", data).encode()

@@ -1,23 +1,23 @@
 """A picture of one scene with its ships marked: green, or red for dark ones, or grey for those on land."""
 
+import zlib
+
 import cv2
 import numpy as np
 
 from sarnets import boxes
 from sarnets.detections import Detections
-from sarnets.errors import InputError
 from sarnets.scene import previews
+from sarnets.scene.products.picture import DRAWING_MARK
 
+MAX_SCENES = 1
 LONGER_SIDE_PX = 2400
+_HEADER_BYTES = 33
 _SMALLEST_MARK_PX = 12
 _GREEN, _RED, _GREY = (120, 255, 60), (70, 70, 255), (190, 190, 190)
 
 
 def encode(ships: Detections) -> bytes:
-    if len(ships.summaries) != 1:
-        raise InputError(
-            f"a PNG shows one scene, not {len(ships.summaries)}: write .html, or a folder with --format png"
-        )
     with ships.summary.reopen() as scene:
         picture = cv2.cvtColor(previews.render(scene, LONGER_SIDE_PX).overview, cv2.COLOR_GRAY2BGR)
     xyxy = ships.xyxy * np.tile(np.divide(picture.shape[1::-1], scene.size_wh), 2)
@@ -30,4 +30,6 @@ def encode(ships: Detections) -> bytes:
             cv2.putText(
                 picture, caption, (left, max(top - 4, 10)), cv2.FONT_HERSHEY_SIMPLEX, 0.4, colour, 1, cv2.LINE_AA
             )
-    return cv2.imencode(".png", picture)[1].tobytes()
+    png = cv2.imencode(".png", picture)[1].tobytes()
+    chunk = (len(DRAWING_MARK) - 4).to_bytes(4) + DRAWING_MARK + zlib.crc32(DRAWING_MARK).to_bytes(4)
+    return png[:_HEADER_BYTES] + chunk + png[_HEADER_BYTES:]

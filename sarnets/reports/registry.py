@@ -4,28 +4,32 @@ import importlib
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from types import ModuleType
 
 from sarnets.detections import Detections
 from sarnets.errors import InputError
 from sarnets.files import atomic
 
 FORMATS = {"geojson": "geojson", "csv": "csv", "json": "coco", "png": "png", "html": "html"}
-"""Each suffix, and the module whose `encode(ships)` gives the file's bytes."""
+"""Each suffix, and the module whose `encode(ships)` gives the file's bytes. One that draws sets `MAX_SCENES`."""
 
 
-def check_output(path: Path, inputs: Iterable[str | PathLike[str] | None]) -> str:
-    """The module that writes a path, if the path is fit to be written."""
+def check_output(path: Path, inputs: Iterable[str | PathLike[str] | None], scenes: int = 1) -> ModuleType:
+    """The module that writes a path, if the path is fit for the ships of so many scenes."""
     suffix = path.suffix.lower().removeprefix(".")
     if suffix not in FORMATS:
         raise InputError(f"{path}: an output ends in .{', .'.join(FORMATS)}, or in / for a folder of results")
+    module = importlib.import_module(f"sarnets.reports.{FORMATS[suffix]}")
+    if (most := getattr(module, "MAX_SCENES", None)) and not 1 <= scenes <= most:
+        raise InputError(f"{path}: can show up to {most} of {scenes} scenes: write a folder, with --format {suffix}")
     if path.exists():
-        for given in map(Path, filter(None, inputs)):
-            if given.exists() and (path.samefile(given) or path.resolve().is_relative_to(given.resolve())):
-                raise InputError(f"{path}: is an input, and would be overwritten: choose another output")
-    return FORMATS[suffix]
+        owner = path.parent if path.name.lower() == "productinfo.json" else path
+        if any(Path(given).exists() and (path.samefile(given) or owner.samefile(given)) for given in inputs if given):
+            raise InputError(f"{path}: is an input, and would be overwritten: choose another output")
+    return module
 
 
 def save(ships: Detections, path: Path) -> None:
-    module = check_output(path, (summary.source for summary in ships.summaries))
+    module = check_output(path, (file for summary in ships.summaries for file in summary.inputs), len(ships.summaries))
     with atomic(path) as draft:
-        draft.write_bytes(importlib.import_module(f"sarnets.reports.{module}").encode(ships))
+        draft.write_bytes(module.encode(ships))

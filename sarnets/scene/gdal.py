@@ -19,6 +19,7 @@ DRIVERS = ["GTiff", "NITF", "PNG", "JPEG", "BMP", "JP2OpenJPEG"]
 """Formats that hold their own pixels. Others, such as VRT, can name any file or address."""
 MAX_BLOCK_BYTES = 2 * 2**30
 
+_COMPLEX_PART = re.compile("(?<![a-z0-9])(i|q|re|im|real|imag|imaginary)(?![a-z0-9])")
 # Not GTIFF_DIRECT_IO: it is a little faster, and reads a truncated file without complaint.
 _SETTINGS = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",
@@ -106,9 +107,12 @@ class FileRaster(Raster):
             (name or dataset.tags(number).get("NITF_ISUBCAT", "")).lower()
             for number, name in enumerate(dataset.descriptions, 1)
         ]
-        first = index - index % 2
-        if re.match(r"(i|real)(\b|_).*,(q|imag)", ",".join(names[first : first + 2])):
-            return [first + 1, first + 2]
+        parts = [_COMPLEX_PART.search(name) for name in names]
+        if parts[index]:
+            rests = [part and _COMPLEX_PART.sub("", part.string) for part in parts]
+            pair = [number for number, rest in enumerate(rests, 1) if rest == rests[index]]
+            if len(pair) == 2:
+                return pair
         if dataset.count != 2 or self.dtype.kind not in "if" or (asked and any(names)):
             return None
         top, left = (max(side // 2 - 128, 0) for side in self.shape)

@@ -85,6 +85,7 @@ class GcpLocator(Locator):
         chosen = np.random.default_rng(0).permutation(len(xy))[:_MAX_GCPS]
         xy, xyz, height_m = xy[chosen], earth.to_xyz(lonlat[chosen]), height_m[chosen]
         self.size_wh, self.low, self.span = size_wh, xy.min(axis=0), np.ptp(xy, axis=0)
+        self.is_bilinear = len(xy) > 3
         self.middle = xyz.mean(axis=0)
         xyz -= self.middle
         # Sentinel-1 puts the sea at 0. A grid without such points has its water at its lowest.
@@ -96,7 +97,7 @@ class GcpLocator(Locator):
             flat = self._terms(xy, degree)
             has_relief = np.ptp(height_m) > 5 and len(xy) >= 12
             terms = np.hstack([flat, above_water_km * self._terms(xy, min(degree - 1, 2))]) if has_relief else flat
-            if degree > 1 and terms.shape[1] > 0.6 * len(xy):
+            if degree > 1 and terms.shape[1] > 0.7 * len(xy):
                 break
             # Some grids give one height to each row, which the flat terms explain as well: then those should.
             damping = np.where(np.arange(terms.shape[1]) < flat.shape[1], 1e-12, _HEIGHT_DAMPING)
@@ -105,13 +106,16 @@ class GcpLocator(Locator):
             inverse = np.einsum("ij,nj->in", np.linalg.inv(gram), terms)
             weights, leverage = inverse @ xyz, np.einsum("ij,ji->i", terms, inverse)
             error = np.mean(np.linalg.norm(terms @ weights - xyz, axis=1) / np.maximum(1 - leverage, 1e-9))
-            if error < best_error:
+            # Among a few points, leaving out a corner says little, while a swath is never flat.
+            if error < best_error or len(xy) < 30:
                 best_error, self.degree, self.weights = error, degree, weights[: flat.shape[1]]
 
     def _terms(self, xy: np.ndarray, degree: int) -> np.ndarray:
         x, y = (2 * (xy - self.low) / self.span - 1).T
         orders = np.add.outer(range(degree + 1), range(degree + 1)).ravel()
-        return chebyshev.chebvander2d(x, y, [degree, degree])[:, orders <= degree]
+        return chebyshev.chebvander2d(x, y, [degree, degree])[
+            :, orders <= (2 if degree == 1 and self.is_bilinear else degree)
+        ]
 
     def to_lonlat(self, xy: np.ndarray) -> np.ndarray:
         return (

@@ -12,12 +12,14 @@ _HIGHEST = 1e18
 """Above this is fill, as some writers use the highest float."""
 _SMALL_PX = 2**22
 _DB_RANGE = 120.0
+_LOWEST_DB = -80.0
+_STEPS_PER_DB = {"db": 1, "db/10": 10, "db/100": 100}
 _PATCH_PX = 16
 _SAMPLE_PX = 64
 
 
 def infer_units(raster: Raster) -> str:
-    """ "grey", "complex", "amplitude", "power", "db" or "db/100"."""
+    """ "grey", "complex", "amplitude", "power", "db", "db/10" or "db/100"."""
     if raster.dtype.kind == "c":
         return "complex"
     if raster.dtype.kind == "u" and raster.dtype.itemsize <= 2:
@@ -26,12 +28,18 @@ def infer_units(raster: Raster) -> str:
     values = np.sort(patches[np.isfinite(patches)])
     if not len(values):
         return "amplitude"
-    lowest, middle, highest = values[[len(values) // 1000, len(values) // 2, -1]].tolist()
-    if raster.dtype.kind == "i" and middle < -_DB_RANGE:
-        return "db/100"
-    # Power with the noise taken off dips below zero too, but never by much.
-    if (lowest < -1 or middle < 0) and highest < _DB_RANGE:
+    if values[0] <= _LOWEST_DB and values[-1] > values[0]:
+        values = values[values > values[0]]  # A fill such as −999, which nobody declared.
+    lowest, lower, middle, upper, highest = values[
+        np.array([1, 250, 500, 750, 1000]) * (len(values) - 1) // 1000
+    ].tolist()
+    if raster.dtype.kind == "i" and middle < _LOWEST_DB:
+        return "db/100" if upper - lower > 100 else "db/10"
+    # Power with the noise taken off dips below zero too, but never by much unless its peaks are far higher.
+    if lowest < -1 and highest < _DB_RANGE:
         return "db"
+    if values[len(values) // 20] < 0:
+        return "power"
     spread, exponent = _speckle_shape(patches)
     if middle > 5 and spread < 0.7 and (exponent > 1.5 or 0 < spread < 0.25) and _stays_below(raster, highest):
         return "db"
@@ -59,8 +67,8 @@ def _sample(raster: Raster) -> np.ndarray:
         for window, (y, x) in zip(windows, itertools.product(tops, lefts), strict=True):
             pixels = raster.read(slice(y, y + _SAMPLE_PX), slice(x, x + _SAMPLE_PX))
             window[: pixels.shape[0], : pixels.shape[1]] = pixels
-        patches = windows.reshape(-1, _PATCH_PX, _SAMPLE_PX // _PATCH_PX, _PATCH_PX).swapaxes(1, 2)
-        patches = _valid(patches, raster.nodata).reshape(-1, _PATCH_PX**2)
+        blocks = windows.reshape(-1, _PATCH_PX, _SAMPLE_PX // _PATCH_PX, _PATCH_PX).swapaxes(1, 2)
+        patches = _valid(blocks, raster.nodata).reshape(-1, _PATCH_PX**2)
         if np.isfinite(patches[:, 0]).sum() >= 100 or max(raster.shape) <= count * _SAMPLE_PX:
             break
     return patches
@@ -108,11 +116,11 @@ def to_amplitude(pixels: np.ndarray, units: str, nodata: float | None) -> np.nda
             values[_is_zero_fill(pixels) | (pixels == -9999)] = np.nan
             if missing is not None:
                 values[missing] = np.nan
-            values *= math.log(10) / (20 if units == "db" else 2000)
+            values *= math.log(10) / (20 * _STEPS_PER_DB[units])
             limit = _DB_RANGE * math.log(10) / 20
             if np.any((values > 2 * limit) & (values < _HIGHEST)):
                 raise ValueError(f"has values past {2 * _DB_RANGE:.0f}, so it is not in dB: give --units")
-            values[values < -limit] = np.nan
+            values[values < _LOWEST_DB * math.log(10) / 20] = np.nan
             np.exp(values, out=values)
         elif units == "power":
             np.sqrt(values, out=values)

@@ -87,10 +87,8 @@ def choose_band(names: list[str | None], band: Band, source: object) -> int:
 
 
 def to_grey(colours: np.ndarray) -> np.ndarray:
-    """8-bit `[rows, columns, 3 or 4]` as grey, and black where it is transparent."""
-    grey = cv2.cvtColor(np.ascontiguousarray(colours), cv2.COLOR_RGB2GRAY)
-    # A fourth band that is nowhere opaque is data, not transparency.
-    return grey * (colours[..., 3] > 0) if colours.shape[2] == 4 and colours[..., 3].any() else grey
+    """8-bit `[rows, columns, 3 or 4]` as grey. A fourth band may be data and not transparency, so it hides nothing."""
+    return cv2.cvtColor(np.ascontiguousarray(colours), cv2.COLOR_RGB2GRAY)
 
 
 def to_complex(i_and_q: np.ndarray) -> np.ndarray:

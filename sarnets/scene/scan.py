@@ -23,6 +23,8 @@ SCREEN_FROM_PX = 4_200_000
 _TILE_WH = (4096, 1024)
 _CROPS_SHARE = 0.6
 """Where the screen's crops cover more of a window than this, the plain window costs less."""
+_SAMPLE_STEP_PX = 47
+_MOSTLY = 0.7
 _EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
 
 Skip = Callable[[tuple[float, ...]], bool]
@@ -46,6 +48,7 @@ class _Result(NamedTuple):
     by_view: list[Candidates]
     network_px: int
     extremes: tuple[float, float]
+    nodata_share: float
 
 
 @dataclass(frozen=True)
@@ -79,17 +82,23 @@ class Scan:
         )
         ships = merging.merge([found for r in results for found in r.by_view], self.threshold, self.options.merge)
         share = sum(result.network_px for result in results) / math.prod(self.scene.shape)
-        return Outcome(ships, share, self._check_content([result.extremes for result in results]))
+        return Outcome(ships, share, self._check_content(results))
 
-    def _check_content(self, extremes: list[tuple[float, float]]) -> str | None:
-        lowest, highest = min(low for low, _ in extremes), max(high for _, high in extremes)
+    def _check_content(self, results: list[_Result]) -> str | None:
+        lowest, highest = min(r.extremes[0] for r in results), max(r.extremes[1] for r in results)
         if highest == 0 and (self.scene.units != "grey" or self.scene.raster.nodata is not None):
             raise InputError(f"{self.scene.name}: every pixel is nodata")
-        return "every pixel has the same value, so no ship could show" if lowest == highest else None
+        if lowest == highest:
+            return "every pixel has the same value, so no ship could show"
+        nodata = np.mean([result.nodata_share for result in results])
+        return f"about {nodata:.0%} of it is nodata" if nodata > _MOSTLY and self.scene.units != "grey" else None
 
     def _tile(self, piece: _Piece, layout: windows.Layout, threads: int) -> _Result:
         tile, origin = Tile(piece.pixels), (piece.columns[0].start, piece.rows[0].start)
-        extremes = _extremes(piece.pixels)
+        # A few pixels nearly always show that a tile is not constant.
+        few = piece.pixels[::_SAMPLE_STEP_PX, ::_SAMPLE_STEP_PX]
+        some = few if few.min() < few.max() else piece.pixels
+        extremes = float(some.min()), float(some.max())
         chosen = []
         if extremes[0] < extremes[1]:
             chosen = [
@@ -105,7 +114,9 @@ class Scan:
             chosen = [view for view in chosen if not self.skip(self._stored_pixels(view, origin))]
         found = views.look(self.runner, tile, chosen, layout.zoom, self.threshold, threads)
         by_view = [some.moved(1, np.array(origin)) for some in found if len(some.score)]
-        return _Result(by_view, sum(_area(view.shown) for view in chosen), extremes)
+        return _Result(
+            by_view, sum(_area(view.shown) for view in chosen), extremes, 1 - np.count_nonzero(few) / few.size
+        )
 
     def _stored_pixels(self, view: View, origin: tuple[int, int]) -> tuple[float, ...]:
         return tuple(np.add(_shared(view.shown, view.owned), origin * 2) * (self.scene.looks_xy * 2))
@@ -122,13 +133,6 @@ def _in_order(
             if len(pending) > ahead:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
-
-
-def _extremes(pixels: np.ndarray) -> tuple[float, float]:
-    """Two different values if there are any, which a few pixels nearly always show."""
-    few = pixels[::61, ::61]
-    some = few if few.min() < few.max() else pixels
-    return float(some.min()), float(some.max())
 
 
 def _window(down: Span, across: Span, origin: tuple[int, int], merge: str) -> View:

@@ -19,10 +19,11 @@ Source = str | PathLike[str] | np.ndarray
 
 FINEST_PIXEL_M = 3.0
 """Finer scenes are averaged to about this, at which ships from 15 to 400 m have the sizes that the models know best."""
+ENLARGE_FROM_M = 25.0
 COARSEST_PIXEL_M = 60.0
 
 _CHUNK_PX = 2**21
-_UNIT_WORDS = {"grey": "8-bit grey", "db": "dB", "db/100": "hundredths of dB"}
+_UNIT_WORDS = {"grey": "8-bit grey", "db": "dB", "db/10": "tenths of dB", "db/100": "hundredths of dB"}
 
 
 class Scene:
@@ -38,7 +39,12 @@ class Scene:
         self.size_wh = self.raster.shape[::-1]
         self.time = to_utc(options.time) if options.time else product.time
         self.pixel_size_m = product.pixel_size_m or (self.locator.pixel_size_m() if self.locator else None)
-        if options.pixel_size_m and not self.pixel_size_m:
+        if options.pixel_size_m:
+            if (
+                self.pixel_size_m
+                and not min(self.pixel_size_m) / 1.5 < options.pixel_size_m < max(self.pixel_size_m) * 1.5
+            ):
+                self.locator = None  # The user says that the file's georeferencing is wrong.
             self.pixel_size_m = (options.pixel_size_m, options.pixel_size_m)
         self.looks_xy = self._choose_looks()
         self.shape = (math.ceil(self.size_wh[1] / self.looks_xy[1]), math.ceil(self.size_wh[0] / self.looks_xy[0]))
@@ -80,6 +86,11 @@ class Scene:
     def working_pixel_m(self) -> float | None:
         """The finer side of a working pixel."""
         return self.pixel_size_m and min(side * n for side, n in zip(self.pixel_size_m, self.looks_xy, strict=True))
+
+    @property
+    def enlargement(self) -> float:
+        """In a coarse scene most ships are a few pixels long, and the networks find more of them at twice the size."""
+        return 2.0 if (self.working_pixel_m or 0) >= ENLARGE_FROM_M else 1.0
 
     def read(self, top: int, out: np.ndarray, left: int = 0) -> np.ndarray:
         """Fill `out` with the working pixels from `top` and `left` on. Nodata is 0."""

@@ -14,8 +14,6 @@ from sarnets.scene.source import Scene
 LONGEST_SHIP_M = 460
 LONGEST_SHIP_PX = 400
 """Where the pixel size is unknown."""
-ENLARGE_FROM_M = 25.0
-"""Scenes with pixels this coarse are shown to the network at twice their size."""
 
 _CONTEXT_PX = 24
 _STRIP_BYTES = 96 * 2**20
@@ -63,7 +61,7 @@ def lay_out(scene: Scene, runner: Runner, options: Options) -> Layout:
     # Each window sees the whole of every ship whose centre is in its core.
     overlap = 2 * SIZE_STEP_PX * math.ceil((longest / 2 + _CONTEXT_PX) / SIZE_STEP_PX)
     resize, is_paper = options.resize or runner.card.resize, options.merge != "cells"
-    zoom = 2.0 if pixel_m and pixel_m >= ENLARGE_FROM_M else 1.0
+    zoom = scene.enlargement
 
     if is_paper or resize:
         window, overlap = PAPER_WINDOW_PX, PAPER_OVERLAP_PX

@@ -54,11 +54,13 @@ def pipeline(dataset: Any, model: keras.Model, batch_size: int | None = None, **
     """
     import tensorflow as tf
 
-    from sarnets.models.storage import update_card
+    from sarnets.models.storage import is_trained, update_card
 
     card = card_of(model)
     recipe = recipe_for(card).override(crop_size=model.input_shape[1]).override(batch_size=batch_size, **overrides)
-    update_card(model, resize=recipe.resize)
+    # A head that was never taught hulls must not report them.
+    knows_hulls = is_trained(model) or (card.predicts_hulls and any(map(_has_hulls, dataset.take(64))))
+    update_card(model, resize=recipe.resize, predicts_hulls=card.predicts_hulls and knows_hulls)
     pool_size = math.ceil(_POOL_EXAMPLES / recipe.batch_size) * recipe.batch_size
     first_steps = itertools.count(0, pool_size)
 
@@ -72,3 +74,7 @@ def pipeline(dataset: Any, model: keras.Model, batch_size: int | None = None, **
     if examples > 0:
         return batched.apply(tf.data.experimental.assert_cardinality(math.ceil(examples / recipe.batch_size)))
     return batched
+
+
+def _has_hulls(example: dict[str, Any]) -> bool:
+    return bool(np.isfinite(example["objects"].get("rotated_box", np.nan)).any())

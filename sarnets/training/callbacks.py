@@ -69,7 +69,7 @@ class Record(keras.callbacks.Callback):
 
         storage.update_card(self.portable, threshold=threshold, training={**card_of(self.portable).training, **facts})
         score = sum(scores.values())
-        if score >= progress.best_score:
+        if score >= progress.best_score or not scores:
             progress.best_score = score
             storage.save(self.portable, self.folder / "best.keras")
         storage.save(self.portable, self.folder / "last.keras")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from sarnets.labels import Sample
@@ -31,8 +32,19 @@ def load_chips(samples: Sequence[Sample], class_names: Sequence[str], resize: in
                 ).moved(to_working)
                 for label in sample.fitted(scene.size_wh).labels
             ]
-            chips += _cut(scene, ships, *((PAPER_WINDOW_PX, PAPER_OVERLAP_PX) if resize else (_CHIP_PX, _OVERLAP_PX)))
+            if resize:
+                chips += _cut(scene, ships, PAPER_WINDOW_PX, PAPER_OVERLAP_PX)
+            else:
+                chips += (_enlarged(chip, scene.enlargement) for chip in _cut(scene, ships, _CHIP_PX, _OVERLAP_PX))
     return chips
+
+
+def _enlarged(chip: Chip, zoom: float) -> Chip:
+    if zoom == 1:
+        return chip
+    return Chip(
+        cv2.resize(chip.pixels, None, fx=zoom, fy=zoom), [ship.moved(np.eye(2, 3) * zoom) for ship in chip.ships]
+    )
 
 
 def _cut(scene: Scene, ships: list[Ship], side: int, overlap: int) -> Iterator[Chip]:

@@ -20,6 +20,8 @@ class Progress:
     seconds: float = 0.0
     deadline_seconds: float | None = None
     """The training time at which the run ends, if its steps have not run out by then."""
+    minutes: float | None = None
+    """The limit that was last asked for."""
     best_score: float = -1.0
     log: list[dict[str, float]] = field(default_factory=list)
 
@@ -30,11 +32,11 @@ class Progress:
         return min(max(self.step / self.total_steps, by_time), 1.0)
 
     def allow(self, minutes: float | None) -> None:
-        """Set the time from now on. Without a new limit, an unspent one still holds."""
-        if minutes is not None:
-            self.deadline_seconds = self.seconds + 60 * minutes
-        elif self.deadline_seconds and self.seconds >= self.deadline_seconds:
-            self.deadline_seconds = None
+        """Give the run this much more time. The same limit again, or none, keeps a deadline that is unspent."""
+        if self.deadline_seconds and self.seconds < self.deadline_seconds and minutes in (None, self.minutes):
+            return
+        if minutes is None or minutes != self.minutes:
+            self.minutes, self.deadline_seconds = minutes, minutes and self.seconds + 60 * minutes
 
 
 def _variables(model: keras.Model) -> list[keras.Variable]:

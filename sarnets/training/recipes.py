@@ -36,6 +36,8 @@ class Recipe:
         check_input_size(self.crop_size)
         if min(self.epochs, self.batch_size, self.crops_per_image) < 1 or not self.learning_rate > 0:
             raise InputError("epochs, batch size and learning rate must be above zero")
+        if self.optimizer not in ("muon", "adamw", "sgd") or self.schedule not in ("linear", "cosine"):
+            raise InputError(f"no optimizer {self.optimizer!r} or schedule {self.schedule!r}: see `sarnets train -h`")
 
     def override(self, **changes: object) -> "Recipe":
         """A copy with the values that are not None. `resize` also sets the crop size, unless that is given."""

@@ -19,6 +19,7 @@ from sarnets.labels.sources import open_data, ship_free_samples
 from sarnets.models import build, storage
 from sarnets.models.registry import rebuild
 from sarnets.runtime.card import Card, card_of
+from sarnets.scene.source import Scene
 from sarnets.training import anchors, batches, callbacks, hardware, loading, optimizers
 from sarnets.training import progress as checkpoints
 from sarnets.training.chips import Chip
@@ -57,17 +58,26 @@ def train(
     folder, labelled = Path(output), open_data(data)
     training_samples, validation_samples = labelled.for_training()
     resume = _check_folder(folder, resume)
-    started = _read_start(folder, name) if resume else {}
+    started = json.loads((folder / "recipe.json").read_text()) if resume else {}
     negatives = negatives or started.get("negatives", ())
 
     keras.utils.set_random_seed(overrides.get("seed") or 0)
-    weights = folder / "last.keras" if resume else overrides.get("weights")
+    has_epoch = resume and (folder / "last.keras").is_file()
+    weights = (
+        folder / "last.keras" if has_epoch else overrides.get("weights") or started.get("recipe", {}).get("weights")
+    )
+    options = options or started.get("options")
     portable = build(name, weights=weights, class_names=labelled.class_names, **(options or {}))
     recipe = (Recipe(**started["recipe"]) if resume else recipe_for(card_of(portable))).override(**overrides)
+    fixed = {"model": name, "classes": list(labelled.class_names), "resize": recipe.resize}
+    _check_unchanged(folder, started, fixed)
     chips = loading.load_chips([*training_samples, *ship_free_samples(negatives)], labelled.class_names, recipe.resize)
     _log.info("Training %s on %d images, validating on %d", name, len(chips), len(validation_samples) * validate)
-    if not resume:
+    if has_epoch:
+        storage.update_card(portable, training=card_of(portable).training | {"recipe": _as_record(recipe)})
+    else:
         storage.update_card(portable, **_card_changes(card_of(portable), recipe, chips, Path(data).resolve().name))
+    validator = _validator(validation_samples) if validate else None
 
     with hardware.training_scope():
         model = rebuild(portable, recipe.crop_size)
@@ -79,15 +89,16 @@ def train(
     progress.total_steps = steps_per_epoch * recipe.epochs
     progress.allow(max_minutes)
     if progress.fraction >= 1:
-        _log.info("%s has done its %d epochs: raise --epochs to go on", folder, recipe.epochs)
+        _log.info("%s is complete: raise --epochs or --max-minutes to go on", folder)
         return folder / "best.keras"
     with atomic(folder / "recipe.json") as draft:
-        start = {"model": name, "data": str(data), "negatives": list(map(str, negatives))}
-        draft.write_text(json.dumps({**start, "recipe": dataclasses.asdict(recipe)}, indent=2))
+        start = fixed | {"data": str(data), "negatives": list(map(str, negatives)), "options": options}
+        draft.write_text(json.dumps({**start, "recipe": dataclasses.asdict(recipe)}, indent=2, default=str))
+    if not resume:
+        checkpoints.save(folder / callbacks.CHECKPOINT, model, progress)
 
     card, first_step = card_of(portable), progress.step
     source = lambda: batches.batches(chips, card, recipe, first_step)  # noqa: E731
-    validator = _validator(validation_samples) if validate and any(s.labels for s in validation_samples) else None
     model.fit(
         batches.as_dataset(source, card, recipe) if keras.backend.backend() == "tensorflow" else source(),
         steps_per_epoch=steps_per_epoch,
@@ -105,25 +116,30 @@ def _check_folder(folder: Path, resume: bool) -> bool:
     exists = (folder / callbacks.CHECKPOINT).is_file()
     if exists and not resume:
         raise InputError(f"{folder}: already holds a run: add --resume, or choose another folder")
+    if not exists and (folder / "best.keras").exists():
+        raise InputError(
+            f"{folder}: holds a model but no checkpoint: train into another folder, from it with --weights"
+        )
     if resume and not exists:
         _log.info("%s has no checkpoint yet: starting from the beginning", folder)
     return exists
 
 
-def _read_start(folder: Path, name: str) -> dict[str, Any]:
-    started = json.loads((folder / "recipe.json").read_text())
-    if started["model"] != name:
-        raise InputError(f"{folder}: holds a run of {started['model']}, not {name}")
-    return started
+def _check_unchanged(folder: Path, started: dict[str, Any], fixed: dict[str, Any]) -> None:
+    for name, value in fixed.items():
+        if started.get(name, value) != value:
+            raise InputError(f"{folder}: was started with {name} {started[name]}, and cannot go on with {value}")
+
+
+def _as_record(recipe: Recipe) -> dict[str, Any]:
+    """For the card, which travels: so without the folders of this machine."""
+    return dataclasses.asdict(recipe) | {"weights": recipe.weights and Path(recipe.weights).name}
 
 
 def _card_changes(card: Card, recipe: Recipe, chips: list[Chip], data_name: str) -> dict[str, Any]:
     if not any(chip.ships for chip in chips):
         raise InputError(f"{data_name}: its training images have no labelled ships")
-    record = {
-        "data": data_name,
-        "recipe": dataclasses.asdict(recipe) | {"weights": recipe.weights and Path(recipe.weights).name},
-    }
+    record = {"data": data_name, "recipe": _as_record(recipe)}
     has_hulls = any(ship.has_hull for chip in chips for ship in chip.ships)
     changes: dict[str, Any] = {
         "resize": recipe.resize,
@@ -137,7 +153,13 @@ def _card_changes(card: Card, recipe: Recipe, chips: list[Chip], data_name: str)
     return changes
 
 
-def _validator(samples: list[Sample]) -> callbacks.Validator:
+def _validator(samples: list[Sample]) -> callbacks.Validator | None:
     from sarnets.evaluation import validate
 
+    if not any(sample.labels for sample in samples):
+        _log.warning("The validation split has no ships, so best.keras will be the last epoch's")
+        return None
+    for sample in samples:  # A broken one should stop the run now, and not after its first epoch.
+        with Scene(sample.image) as scene:
+            sample.fitted(scene.size_wh)
     return lambda model: validate(model, samples)

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from support import chip, make_folder, voc_xml, write
@@ -50,7 +52,7 @@ def test_labels_as_people_save_them_give_the_clean_result(tmp_path, name, conten
         ("b.xml", voc_xml([(1, 2, 3, 4)]), "not in"),
         ("a.txt", "0 80 48 20 10", "fractions"),
         ("a.txt", "0 0.5 0.5 0.1", "line 1"),
-        ("a.json", '{"images": [{"id": 1}], "categories": []}', "file_name"),
+        ("a.json", '{"images": [{"id": 1}], "categories": [], "annotations": []}', "file_name"),
     ],
 )
 def test_a_broken_label_is_named(tmp_path, name, content, cause):
@@ -82,3 +84,109 @@ def test_ssdd_leaves_out_the_twin_of_a_test_image_and_has_rotated_boxes(ssdd, in
     }
     assert "000002.jpg" not in [sample.name for sample in splits["train"] + splits["validation"]]
     assert np.allclose([label.rotated_box for label in splits["test"][0].labels], chip(1)[1])
+
+
+def coco_json(*names, ships=1, **more):
+    images = [{"id": name, "file_name": f"{name}.png"} for name in names]
+    found = [{"image_id": name, "category_id": 1, "bbox": [10, 20, 20, 10], **more} for name in names] * ships
+    return json.dumps({"images": images, "annotations": found, "categories": [{"id": 1, "name": "ship"}]})
+
+
+BOX, XML = "0 0.5 0.5 0.1 0.1", voc_xml([(1, 2, 30, 40)])
+
+
+def read_files(folder, images, files):
+    for name, content in (dict.fromkeys(images, np.zeros((64, 64), np.uint8)) | files).items():
+        write(folder / name, content)
+    return labels.read(folder)
+
+
+@pytest.mark.parametrize(
+    ("images", "files", "expected"),
+    [
+        (
+            ["a.png", "b.png"],
+            {
+                "train2017.json": coco_json("a"),
+                "test2017.json": coco_json("b"),
+                "train_test2017.json": coco_json("a", "b"),
+                "inshore.json": coco_json("b"),
+            },
+            {"train": ["a.png"], "test": ["b.png"]},
+        ),
+        (
+            ["1.png", "1_1.png", "2_1.png"],
+            {
+                "1.xml": XML,
+                "1_1.xml": XML,
+                "2_1.xml": XML,
+                "ImageSets/Main/train.txt": "2_1",
+                "ImageSets/Main/test.txt": "1_1",
+                "ImageSets/Layout/train.txt": "1_1",
+            },
+            {"train": ["2_1.png"], "test": ["1_1.png"], "unlisted": ["1.png"]},
+        ),
+        (
+            ["x/a.png", "y/a.png"],
+            {"x/a.txt": BOX, "y/a.txt": BOX, "train.txt": "data/x/a.png", "autosplit_test.txt": "data\\y\\a.png"},
+            {"train": ["x/a.png"], "test": ["y/a.png"]},
+        ),
+        (
+            ["images/2022/a.png", "images/2023/b.png", "runs/detect/val/plot.png"],
+            {
+                "labels/2022/a.txt": BOX,
+                "labels/2023/b.png.txt": BOX,
+                "data.yaml": "train: ../images/2022\nval: [C:/d/images/2023]",
+            },
+            {"train": ["images/2022/a.png"], "validation": ["images/2023/b.png"]},
+        ),
+        (
+            ["a.png", "b.png"],
+            {"a.xml": XML, "b.xml": XML, "train.txt": "a\nb", "test.txt": "b"},
+            {"train": ["a.png"], "test": ["b.png"]},
+        ),
+        (
+            ["a.png", "b.png", "c.png"],
+            {"a.xml": XML, "b.txt": BOX, "all.json": coco_json("a", "c"), "evaluation.json": '{"images": 3}'},
+            {"all": ["a.png", "b.png", "c.png"]},
+        ),
+    ],
+    ids=[
+        "overlapping COCO files",
+        "scenes beside their chips",
+        "lists of paths",
+        "YAML keys",
+        "in two lists",
+        "mixed formats",
+    ],
+)
+def test_each_image_is_labelled_and_in_one_split(tmp_path, images, files, expected):
+    splits = read_files(tmp_path, images, files).splits
+    assert {name: sorted(str(s.image.relative_to(tmp_path)) for s in some) for name, some in splits.items()} == expected
+    assert all(len(sample.labels) == 1 for some in splits.values() for sample in some)
+
+
+def test_two_files_that_disagree_are_both_named(tmp_path):
+    with pytest.raises(SarnetsError, match=r"one.json and .*two.json disagree"):
+        read_files(tmp_path, ["a.png"], {"one.json": coco_json("a", ships=0), "two.json": coco_json("a")})
+
+
+def test_each_folder_has_its_own_list_of_classes(tmp_path):
+    files = {
+        "train/a.txt": BOX,
+        "train/classes.txt": "ship\nbuoy",
+        "val/b.txt": "1" + BOX[1:],
+        "val/classes.txt": "buoy\nship",
+    }
+    splits = read_files(tmp_path, ["train/a.png", "val/b.png"], files).splits
+    assert [some[0].labels[0].name for some in splits.values()] == ["ship", "ship"]
+
+
+def test_a_rotated_coco_box_is_turned(tmp_path):
+    (sample,) = read_files(tmp_path, ["a.png"], {"a.json": coco_json("a", attributes={"rotation": 90})}).splits["all"]
+    assert sample.xyxy[0] == pytest.approx([15, 15, 25, 35])
+
+
+def test_a_folder_without_splits_has_no_test_split(labelled):
+    with pytest.raises(SarnetsError, match="no split 'test', only all, train, validation"):
+        labels.read(labelled).for_scoring("test")

@@ -60,6 +60,8 @@ SPELLINGS = {
         noaa, " Mmsi ,Time (UTC),Lat [deg],LONG,Speed,Course,Ship Name", separator="\t"
     ),
     "grouped MMSIs": lambda noaa: table(noaa, separator=";").replace("10000000", "100.000.00"),
+    "zone in the heading": lambda noaa: table(noaa, "MMSI,Time (UTC-3),Lat,Lon,SOG,COG,Name", shift_hours=-3),
+    "bad rows elsewhere": lambda noaa: table(noaa) + "5,2020-01-01,12.3.4,100,,,\n6,N/A,44,-32.5,,,\n",
     "American": lambda noaa: table(noaa, time="%-m/%d/%Y %-I:%M:%S %p"),
     "German": lambda noaa: table(noaa, time="%d.%m.%y %H:%M:%S"),
     "month's name": lambda noaa: table(noaa, time="%d-%b-%Y %H:%M:%S"),
@@ -135,6 +137,23 @@ def test_matching_is_optimal_where_nearest_first_is_not():
         east(0, 300, 5000), ais.Tracks([1, 2], [None] * 2, east(100, -200), np.full(2, 300))
     )
     assert (ship.tolist(), track.tolist(), metres.round().tolist()) == ([0, 1], [1, 0], [200, 200])
+
+
+def test_an_exact_match_is_not_broken_up_to_hide_a_dark_ship():
+    ships, reported = (earth.moved(np.zeros(2), np.array([[0, 0], [east, 0]])) for east in (1000, -900))
+    ship, track, _ = ais.assign(ships, ais.Tracks([1, 2], [None] * 2, reported, np.full(2, 1100)))
+    assert (ship.tolist(), track.tolist()) == ([0], [0])
+
+
+def test_a_wild_fix_does_not_move_a_ship(scene, tmp_path):
+    rows = [f"1,2024-05-14 07:{time},{lat},-32.5" for time, lat in (("51:30", 44), ("52:35", 44.2), ("53:30", 44))]
+    found = tracks(scene, write(tmp_path / "wild.csv", "\n".join(["mmsi,time,lat,lon", *rows])))
+    assert found.lonlat[0] == pytest.approx([-32.5, 44])
+
+
+def test_an_output_never_replaces_the_ais_file(detector, scene, noaa):
+    with pytest.raises(SarnetsError, match="is an input"):
+        detector(scene, ais=noaa).save(noaa)
 
 
 def test_the_gate_allows_for_azimuth_shift_only_in_a_moving_ship(scene, tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import rasterio
 import shapefile
+import shapely
 from support import run_python, sea_with, utm, write, write_tiff
 
 from sarnets import SarnetsError
@@ -79,6 +80,18 @@ def test_a_users_mask_flags_by_default_and_skips_when_asked(detector, harbour, t
 def test_a_bad_mask_is_named(detector, harbour, tmp_path, content, cause):
     with pytest.raises(SarnetsError, match=f"mask.geojson: .*{cause}"):
         detector(harbour, land_mask=write(tmp_path / "mask.geojson", content))
+
+
+@pytest.mark.parametrize("name", ["canal.geojson", "canal.tif"])
+def test_skipping_land_keeps_a_narrow_canal(detector, tmp_path, name):
+    scene = write_tiff(tmp_path / "scene.tif", sea_with((1000, 1000), [(500, 500, 20, 0)]), **utm())
+    if name.endswith("tif"):
+        write_tiff(tmp_path / name, np.uint8(abs(np.indices((1000, 1000))[1] - 500) > 4), **utm())
+    else:
+        banks = shapely.box([3e5, 405_040], 48e5, [404_960, 5e5], 5e6)
+        crs = {"properties": {"name": "EPSG:32626"}}
+        write(tmp_path / name, json.dumps(shapely.multipolygons(banks).__geo_interface__ | {"crs": crs}))
+    assert len(detector(scene, land_mask=tmp_path / name, skip_land=True)) == 1
 
 
 def test_skipping_land_needs_a_place(detector):

@@ -31,6 +31,17 @@ def test_gcps_reproduce_a_projection_and_pixels_go_to_the_ground_and_back(lonlat
         assert np.isnan(locator.to_pixels(np.array([[lonlat[0] - 180, -lonlat[1]]]))).all()
 
 
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_few_gcps_follow_a_swath_that_widens(count):
+    truth, grid = Simulation((25000, 16700)).locator, geolocation.grid((0, 0, 25000, 16700), count)
+
+    def widening(xy):
+        return truth.to_lonlat(xy + xy[:, :1] * xy[:, 1:] * (3e-7, 0))
+
+    fitted = GcpLocator(grid, widening(grid), np.zeros(len(grid)), truth.size_wh)
+    assert np.abs(earth.offset_m(widening(XY), fitted.to_lonlat(XY))).max() < 30
+
+
 @pytest.mark.parametrize("by_row", [False, True])
 def test_heights_do_not_pull_the_sea(by_row):
     truth, grid = Simulation((25000, 16700)).locator, geolocation.grid((0, 0, 25000, 16700), 12)

@@ -81,6 +81,17 @@ def test_a_folder_of_products_lists_each_once(safe, scene, tmp_path):
     assert find_scenes(tmp_path, leave_out=tmp_path / "out") == [safe, tmp_path / "b.TIF"]
 
 
+def test_a_folder_is_searched_past_links_look_alikes_and_our_own_pictures(detector, scene, tmp_path):
+    names = ["GF3_HH_1.tiff", "GF3_DH_1.meta.xml", "a.tif", "measurement/b.tif", "../elsewhere/c.tif"]
+    for name in names:
+        write(tmp_path / "in" / name, "")
+    (tmp_path / "in" / "link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere" / "loop").symlink_to(tmp_path / "in")
+    detector(scene).save(tmp_path / "in" / "ships.png")
+    found = [str(path.relative_to(tmp_path / "in")) for path in find_scenes(tmp_path / "in")]
+    assert found == [".", "a.tif", "link/c.tif", "measurement/b.tif"]
+
+
 def test_a_cut_zip_is_refused(detector, simulation, tmp_path):
     path = simulated_files.write_safe(simulation, tmp_path, zipped=True)
     path.write_bytes(path.read_bytes()[:50_000])

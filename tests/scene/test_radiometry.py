@@ -18,6 +18,7 @@ FORMS = {
     "dB": 20 * np.log10(SEA) - 20,
     "dB of counts": 20 * np.log10(SEA) + 40,
     "hundredths of dB": (2000 * np.log10(SEA) - 2000).astype(np.int16),
+    "tenths of dB": (200 * np.log10(SEA) - 200).round().astype(np.int16),
     "counts": (SEA * 100).astype(np.uint16),
     "counts times 16": (SEA * 100).astype(np.uint16) * 16,
     "complex": (SEA * PHASE).astype(np.complex64),
@@ -62,6 +63,15 @@ def test_units_can_be_overridden(detector):
     assert detector(SEA, units="Power").summary.units == "power (as told)"
 
 
+def test_power_with_its_noise_taken_off_is_power(detector):
+    assert_found(detector(FORMS["power"] - 0.0101), PLACES)
+
+
+def test_i_and_q_are_paired_by_name_wherever_they_are(detector, tmp_path):
+    bands = np.concatenate([FORMS["I and Q"][:1] * 0, FORMS["I and Q"]])
+    assert detector(write_tiff(tmp_path / "a.tif", bands, ["VV", "VH_real", "VH_imag"])).summary.units == "complex"
+
+
 def test_a_declared_scale_is_applied(detector, tmp_path):
     path = write_tiff(tmp_path / "packed.tif", ((FORMS["dB"] + 60) * 500).astype(np.uint16))
     with rasterio.open(path, "r+") as file:
@@ -72,7 +82,8 @@ def test_a_declared_scale_is_applied(detector, tmp_path):
 
 @pytest.mark.parametrize("form", ["amplitude", "power", "dB"])
 @pytest.mark.parametrize(
-    ("fill", "declared"), [(0, None), (np.nan, None), (-32768, None), (-9999, None), (77, 77), (np.inf, None)]
+    ("fill", "declared"),
+    [(0, None), (np.nan, None), (-32768, None), (-9999, None), (-99, None), (77, 77), (np.inf, None)],
 )
 def test_nodata_makes_no_boxes_and_moves_none(detector, tmp_path, form, fill, declared):
     pixels = FORMS[form].copy()
@@ -100,7 +111,9 @@ def test_the_sea_is_brought_to_one_grey_across_a_swath():
 
 
 def test_cross_polarisation_is_chosen_unless_another_band_is_asked_for(detector, tmp_path):
-    path = write_tiff(tmp_path / "dual.tif", np.stack([sea_with(SEA.shape, []), SEA]), ["Sigma0_VV", "Sigma0_VH"])
+    path = write_tiff(
+        tmp_path / "s1a-iw-grd-vv-vh.tif", np.stack([sea_with(SEA.shape, []), SEA]), ["Sigma0_VV", "Sigma0_VH"]
+    )
     assert [len(detector(path, band=band)) for band in (None, "vv", "VH", 1, "2")] == [3, 0, 3, 0, 3]
     with pytest.raises(SarnetsError, match=r"no band 'HH', only 1 \(Sigma0_VV\), 2 \(Sigma0_VH\)"):
         detector(path, band="HH")

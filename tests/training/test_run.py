@@ -3,12 +3,14 @@ import json
 
 import numpy as np
 import pytest
-from support import make_folder, run_cli, run_python
+import tensorflow as tf
+from support import make_folder, run_cli, run_python, voc_xml
 
 import sarnets
 from sarnets import SarnetsError
 from sarnets.runtime.card import card_of
-from sarnets.training import callbacks, train
+from sarnets.training import callbacks, pipeline, train
+from sarnets.training.progress import Progress
 
 SMALL = {"crop_size": 64, "batch_size": 6, "crops_per_image": 1, "optimizer": "adamw", "verbose": 0}
 
@@ -30,6 +32,8 @@ def test_an_interrupted_run_resumes_to_the_weights_of_an_unbroken_one(labelled, 
         train("sarnet_nano", labelled, tmp_path / "broken", **settings)
     with pytest.raises(SarnetsError, match="add --resume"):
         train("sarnet_nano", labelled, tmp_path / "broken", **settings)
+    with pytest.raises(SarnetsError, match="was started with resize None"):
+        train("sarnet_nano", labelled, tmp_path / "broken", resume=True, resize=96)
     train("sarnet_nano", labelled, tmp_path / "broken", resume=True, validate=False, verbose=0)
 
     whole, broken = (
@@ -88,3 +92,37 @@ def test_anchors_are_printed_and_plotted(labelled, tmp_path):
     assert len(figures["anchors_wh"]) == 3
     assert figures["mean_iou"] > 0.7
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_resuming_with_the_same_time_limit_keeps_the_deadline():
+    progress = Progress(10**6)
+    progress.allow(20)
+    progress.seconds = 18 * 60
+    progress.allow(20)
+    assert progress.fraction == 0.9
+    progress.allow(2)
+    assert progress.fraction == 0.9
+    progress.allow(18)
+    assert progress.fraction == 0.5
+
+
+def test_a_model_without_its_checkpoint_is_not_trained_over(labelled, tmp_path):
+    (tmp_path / "best.keras").write_text("mine")
+    with pytest.raises(SarnetsError, match="holds a model but no checkpoint"):
+        train("sarnet_nano", labelled, tmp_path, resume=True)
+
+
+def test_a_broken_validation_label_stops_the_run_before_it_starts(tmp_path):
+    make_folder(tmp_path / "data" / "train", count=2)
+    make_folder(tmp_path / "data" / "val", count=1)
+    (tmp_path / "data" / "val" / "annotations" / "000.xml").write_text(voc_xml([(5, 5, 5, 9)]))
+    with pytest.raises(SarnetsError, match="has no area"):
+        train("sarnet_nano", tmp_path / "data", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_stock_keras_training_on_plain_boxes_reports_no_hulls():
+    model = sarnets.build("sarnet_nano")
+    example = {"image": np.zeros((64, 64, 3), np.uint8), "objects": {"bbox": [[0.1, 0.1, 0.5, 0.5]], "label": [0]}}
+    pipeline(tf.data.Dataset.from_tensors(example), model)
+    assert not card_of(model).predicts_hulls

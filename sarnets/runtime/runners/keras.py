@@ -1,5 +1,6 @@
 """Keras models, in memory or as `.keras` files."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,15 @@ from sarnets.runtime.runners.base import UNTRAINED, Runner
 class KerasRunner(Runner):
     def __init__(self, model: Any, threads: int) -> None:
         keras = require("keras", "train")
-        if isinstance(model, Path):
-            storage = require("sarnets.models.storage", "train")
-            model = storage.load(model)
-            if not storage.is_trained(model):
-                raise ModelError(UNTRAINED)
+        storage = require("sarnets.models.storage", "train")
+        from_file = isinstance(model, Path)
+        model = storage.load(model) if from_file else model
         self.card, self.threads, self.size_px = card_of(model), threads, model.input_shape[1]
+        if not storage.is_trained(model):
+            if from_file:
+                raise ModelError(UNTRAINED)
+            # One in memory may be there to be timed, or to be trained next.
+            warnings.warn(f"{model.name} {UNTRAINED}", stacklevel=4)
         self.predict = model.predict_on_batch
         if keras.backend.backend() == "tensorflow":
             import tensorflow as tf

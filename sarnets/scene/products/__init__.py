@@ -1,16 +1,15 @@
 """Products as the agencies deliver them: which reader a path needs, and which paths in a folder are scenes."""
 
 import importlib
-import os
 from pathlib import Path
 
 from sarnets.errors import InputError, MissingFileError
+from sarnets.scene.products import picture
 from sarnets.scene.products.base import Product, Request
 
 __all__ = ["Product", "Request", "find_scenes", "open_product"]
 
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
-SCENE_SUFFIXES = (*PICTURE_SUFFIXES, ".tif", ".tiff", ".nitf", ".ntf", ".jp2", ".zip")
+SCENE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".nitf", ".ntf", ".jp2", ".zip")
 
 _READERS = ("picture", "sentinel1", "gaofen3", "geotiff")
 """Modules whose `read(request)` gives a product, or None for a path of another kind. The first to answer wins."""
@@ -33,30 +32,35 @@ def open_product(request: Request) -> Product:
     raise InputError(f"{path}: holds no Sentinel-1 or Gaofen-3 product")
 
 
-def _is_product(names: list[str]) -> bool:
-    lower = [name.lower() for name in names]
-    return "manifest.safe" in lower or "measurement" in lower or any(name.endswith(".meta.xml") for name in lower)
-
-
 def find_scenes(path: Path, leave_out: Path | None = None) -> list[Path]:
     """The path itself if it is a file or a product's folder, and else every scene below it, less one folder."""
     if not path.is_dir():
         return [path]
-    scenes = []
-    unwanted = leave_out and leave_out.resolve()
-
-    def unreadable(error: OSError) -> None:
-        scenes.append(Path(error.filename))  # So that it is reported when its turn comes.
-
-    for parent, inner, names in os.walk(path, onerror=unreadable):
-        links = [Path(parent, name) for name in inner if Path(parent, name).is_symlink()]
-        if _is_product(inner + names):
-            scenes.append(Path(parent))
-            inner.clear()
-            continue
-        inner[:] = [n for n in inner if not n.startswith((".", "__MACOSX")) and Path(parent, n).resolve() != unwanted]
-        scenes += [link for link in links if _is_product([entry.name for entry in link.iterdir()])]
-        scenes += [Path(parent, name) for name in names if name.lower().endswith(SCENE_SUFFIXES) and name[0] != "."]
+    scenes = sorted(_scenes_in(path, {leave_out.resolve()} - {path.resolve()} if leave_out else set()))
     if not scenes:
         raise InputError(f"{path}: has no scenes in it")
-    return sorted(scenes)
+    return scenes
+
+
+def _scenes_in(folder: Path, visited: set[Path]) -> list[Path]:
+    if folder.resolve() in visited:
+        return []
+    visited.add(folder.resolve())
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
+    except OSError:
+        return [folder]  # So that it is reported when its turn comes.
+    names = {entry.name.lower() for entry in entries}
+    if names & {"manifest.safe", "productinfo.json"} or (
+        "measurement" in names and any(folder.glob("measurement/*[vh][vh]*.tif*"))
+    ):
+        return [folder]
+    # A Gaofen-3 product is a few files, which may lie among others.
+    metas = [entry for entry in entries if entry.name.lower().endswith(".meta.xml")]
+    scenes = [folder] if len(metas) == 1 else metas
+    for entry in entries:
+        if entry.is_dir():
+            scenes += _scenes_in(entry, visited)
+        elif entry.suffix.lower() in SCENE_SUFFIXES and not (metas and entry.name.upper().startswith("GF3")):
+            scenes += [] if picture.is_our_drawing(entry) else [entry]
+    return scenes

@@ -23,7 +23,8 @@ def read(request: Request) -> Product | None:
     dataset = raster.dataset
     kind = {"GTiff": "GeoTIFF", "JP2OpenJPEG": "JPEG 2000"}.get(dataset.driver, dataset.driver)
     said = f"{raster.band} {dataset.units[raster.indexes[0] - 1]}".lower()
-    units = "db" if re.search(r"(\b|_)(db|decibels?)(\b|_)", said) else None
+    # Integers that are named dB have been scaled in some way.
+    units = "db" if raster.dtype.kind == "f" and re.search(r"(\b|_)(db|decibels?)(\b|_)", said) else None
     return Product(kind, raster, _time(dataset, path), geolocation.from_dataset(dataset, path), units=units)
 
 

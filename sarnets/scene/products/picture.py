@@ -1,5 +1,6 @@
 """JPEG, PNG and BMP chips, decoded whole by OpenCV: for a chip that takes less time than opening GDAL."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -10,9 +11,19 @@ from sarnets.quiet import native_logs_hidden
 from sarnets.scene.products.base import Product, Request
 from sarnets.scene.rasters import ArrayRaster
 
+DRAWING_MARK = b"tEXtSoftware\0sarnets"
+"""In the pictures that we write, so that a folder's results are not taken for its scenes."""
+
 _KINDS = {b"\xff\xd8": "JPEG", b"\x89P": "PNG", b"BM": "BMP"}
 _MAX_FILE_BYTES = 32 * 2**20
 _MAX_PNG_PIXELS = 64 * 10**6
+
+
+def is_our_drawing(path: Path) -> bool:
+    if path.suffix.lower() == ".png":
+        with suppress(OSError), path.open("rb") as file:
+            return DRAWING_MARK in file.read(64)
+    return False
 
 
 def read(request: Request) -> Product | None:
@@ -30,11 +41,12 @@ def read(request: Request) -> Product | None:
             return None
         data = np.frombuffer(start + file.read(), np.uint8)
     try:
-        with native_logs_hidden():
+        with native_logs_hidden() as logs:
             pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
     except cv2.error as error:
         raise InputError(f"{path}: is a {kind} too large to decode: save it as a GeoTIFF") from error
-    if pixels is None:
+    # libjpeg fills in what is missing with grey, and says so only in its log.
+    if pixels is None or b"premature end" in logs.lower():
         raise InputError(f"{path}: is a damaged or truncated {kind}")
     if pixels.ndim == 3:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)

@@ -43,8 +43,10 @@ def read(request: Request) -> Product | None:
     return _open(request, package, measurements) if measurements else None
 
 
-def _open(request: Request, package: Package, measurements: list[PurePosixPath]) -> Product:
+def _open(request: Request, package: Package, measurements: list[PurePosixPath]) -> Product | None:
     names = [re.search("vv|vh|hh|hv|$", member.name.lower())[0].upper() or None for member in measurements]  # type: ignore[index]
+    if len(measurements) == 1 and package.raster(measurements[0], 1).dataset.count > 1:
+        return None  # Someone's stack, which kept the name.
     index = rasters.choose_band(names, request.band, request.path)
     member = measurements[index]
     raster = package.raster(member, request.threads)

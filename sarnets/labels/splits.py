@@ -1,0 +1,82 @@
+"""Which split an image of a user's folder is in: by lists, a YAML's keys, or the names of folders and files."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from os.path import commonprefix
+from pathlib import Path, PurePosixPath
+
+from sarnets.labels import yolo
+from sarnets.labels.samples import IMAGE_SUFFIXES, SPLIT_NAMES, Sample, read_text
+
+_HELD_OUT_FIRST = ("test", "validation", "train")
+
+_log = logging.getLogger(__name__)
+
+
+def named(path: Path, folder: Path) -> str | None:
+    """The split in a file's folders (`images/val`, `train2017`) or a COCO file's name. `train_test` names none."""
+    relative = path.relative_to(folder)
+    for part in reversed((relative if path.suffix.lower() == ".json" else relative.parent).parts):
+        if found := {SPLIT_NAMES[word] for word in re.findall("[a-z]+", part.lower()) if word in SPLIT_NAMES}:
+            return found.pop() if len(found) == 1 else None
+    return None
+
+
+class Splitter:
+    def __init__(self, folder: Path, files: list[Path]) -> None:
+        self.folder = folder
+        self.listed: dict[str, list[tuple[tuple[str, ...], str]]] = defaultdict(list)
+        self.folders: list[tuple[Path, str]] = []
+        for path in files:
+            split = SPLIT_NAMES.get(path.stem.lower().removeprefix("autosplit_"))
+            # VOC has lists for its other tasks too.
+            for_detection = path.parent.parent.name.lower() != "imagesets" or path.parent.name.lower() == "main"
+            if split and path.suffix.lower() == ".txt" and for_detection:
+                self._add_list(path, split)
+            for key, value in yolo.read_settings(path).items():
+                for entry in (value if isinstance(value, list) else [value]) if key in SPLIT_NAMES and value else ():
+                    self._add_entry(path.parent, str(entry), SPLIT_NAMES[key])
+
+    def _add_list(self, path: Path, split: str) -> None:
+        for line in read_text(path).lower().replace("\\", "/").splitlines():
+            name = PurePosixPath(line.strip())
+            self.listed[name.stem if name.suffix in IMAGE_SUFFIXES else name.name].append(
+                (name.parent.parts[::-1], split)
+            )
+
+    def _add_entry(self, beside: Path, entry: str, split: str) -> None:
+        """A YAML's paths are often another machine's, so the longest ending that exists here counts."""
+        parts = [part for part in entry.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+        endings = (root.joinpath(*parts[first:]) for first in range(len(parts)) for root in (beside, self.folder))
+        if path := next(filter(Path.exists, endings), None):
+            self.folders.append((path, split)) if path.is_dir() else self._add_list(path, split)
+
+    def _claims(self, image: Path, origins: Iterable[Path]) -> set[str]:
+        if entries := self.listed.get(image.stem.lower()):
+            parents = tuple(part.lower() for part in image.parent.parts[::-1])
+            likeness = [len(commonprefix([parts, parents])) for parts, _ in entries]  # noqa: RUF071 (of tuples)
+            return {split for (_, split), like in zip(entries, likeness, strict=True) if like == max(likeness)}
+        by_yaml = {split for path, split in self.folders if image.is_relative_to(path)}
+        by_labels = {named(origin, self.folder) for origin in origins} - {None}
+        return set(filter(None, by_yaml or by_labels or [named(image, self.folder)]))
+
+    def divide(self, samples: dict[Path, Sample], origins: dict[Path, list[Path]]) -> dict[str, list[Sample]]:
+        """Each image goes into one split. Where it is named for several, the held-out one wins."""
+        claims = {image: self._claims(image, origins.get(image, ())) for image in samples}
+        shared = [image for image, some in claims.items() if "train" in some and len(some) > 1]
+        has_train = any(some == {"train"} for some in claims.values())
+        if shared and not has_train:
+            return {"all": list(samples.values())}
+        if shared:
+            _log.warning("%d images are in train and another split, and are not trained on: %s", len(shared), shared[0])
+
+        splits: dict[str, list[Sample]] = defaultdict(list)
+        for image, sample in samples.items():
+            # Beside a named train split, other labelled images may well be the scenes that the test chips came from.
+            otherwise = "unlisted" if has_train and sample.labels else "all"
+            splits[next((name for name in _HELD_OUT_FIRST if name in claims[image]), otherwise)].append(sample)
+        if unlisted := splits.get("unlisted"):
+            _log.warning("%d labelled images are in no split, and are left out: %s", len(unlisted), unlisted[0].image)
+        return dict(splits)
