@@ -111,21 +111,30 @@ class Augmenter:
         return _warp(chip.pixels, matrix, size_wh), clip_ships(ships, (0, 0, *size_wh))
 
     def _paste_fleet(self, rng: np.random.Generator, pixels: np.ndarray, ships: list[Ship]) -> None:
-        """Add ships of like size to free water: scattered, or close together as at an anchorage."""
+        """Add ships of like size to free water: scattered, close together as at an anchorage, or moored abreast."""
         size = np.array(pixels.shape[::-1])
-        length_px = _log_uniform(rng, 7, 48)
-        crowded = rng.random() < 0.4
+        crowded = rng.random() < 0.55
+        abreast = crowded and rng.random() < 0.45
+        length_px = _log_uniform(rng, 14, 80) if abreast else _log_uniform(rng, 7, 48)
         heading, spot = rng.uniform(0, math.pi), rng.random(2) * size
         water = float(np.percentile(pixels[::4, ::4], 25))
-        for _ in range(rng.integers(3, 9) if crowded else rng.integers(1, 3)):
+        for _ in range(rng.integers(3, 6 if abreast else 9) if crowded else rng.integers(1, 3)):
             chip, donor = self.donors[rng.integers(len(self.donors))]
             centre, sides, degrees = cv2.minAreaRect(donor.outline)
             scale = min(length_px * rng.uniform(0.75, 1.3) / max(sides), 1.3)
             own_heading = math.radians(degrees + (90 if sides[0] < sides[1] else 0))
             linear = scale * (
-                _rotation(heading + rng.normal(0, 0.15) - own_heading) if crowded else _flip_and_turn(rng)
+                _rotation(heading + rng.normal(0, 0.04 if abreast else 0.15) - own_heading)
+                if crowded
+                else _flip_and_turn(rng)
             )
-            spot = spot + rng.normal(0, 0.6 * length_px, 2) if crowded else rng.random(2) * size
+            if abreast:
+                spot = spot + _rotation(heading) @ (
+                    rng.normal(0, 0.1 * length_px),
+                    scale * min(sides) * rng.uniform(1, 1.8),
+                )
+            else:
+                spot = spot + rng.normal(0, 0.6 * length_px, 2) if crowded else rng.random(2) * size
             matrix = np.column_stack([linear, spot - linear @ centre])
             ship = donor.moved(matrix)
             left, top, right, bottom = (ship.xyxy + np.array([-3, -3, 4, 4])).astype(int).tolist()
@@ -136,7 +145,7 @@ class Augmenter:
             cv2.fillConvexPoly(mask, np.round(ship.outline - [left, top]).astype(np.int32), 255)
             mask = cv2.dilate(mask, np.ones((3, 3), np.uint8))
             beneath = cv2.mean(patch, mask)[0]
-            if beneath > min(1.6 * water + 6, 90) or any(_touch(ship, other) for other in ships):
+            if beneath > min(1.6 * water + 6 + 20 * abreast, 90) or any(_touch(ship, other) for other in ships):
                 continue
             matrix[:, 2] -= (left, top)
             gain = max(rng.uniform(0.3, 1.4), min(beneath * 5 / 255, 1))
