@@ -62,7 +62,11 @@ def _dtype(dataset: Any, index: int = 0) -> np.dtype:
 
 class FileRaster(Raster):
     def __init__(self, location: str, name: object, band: Band = None, threads: int = 1, sidecars: bool = True) -> None:
-        self.dataset = dataset = open_dataset(location, name, threads, sidecars)
+        dataset = open_dataset(location, name, 1, sidecars)
+        if threads > 1 and dataset.compression:  # GDAL's threads speed up decoding, and slow down plain copying.
+            dataset.close()
+            dataset = open_dataset(location, name, threads, sidecars)
+        self.dataset = dataset
         self.name, self.shape, self.palette = name, dataset.shape, None
         # Reads stop in the middle of a row of blocks, which the cache should keep and nothing more.
         block_row_bytes = dataset.block_shapes[0][0] * dataset.width * dataset.count * _dtype(dataset).itemsize

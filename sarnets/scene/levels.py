@@ -30,11 +30,14 @@ class Tile:
     @cached_property
     def means_2x2(self) -> np.ndarray:
         """Padded with nodata to whole cells, as are the statistics that follow from it."""
-        below, right = (-side % CELL_PX for side in self.pixels.shape)
-        ragged = below or right
-        return _halved(
-            cv2.copyMakeBorder(self.pixels, 0, below, 0, right, cv2.BORDER_CONSTANT) if ragged else self.pixels
+        rows, columns = self.pixels.shape
+        # Halving first spares a copy of the tile, at the cost of an odd last row or column.
+        even = self.pixels[: rows - rows % 2, : columns - columns % 2]
+        halved = _halved(even) if even.size else self.pixels[::2, ::2]
+        below, right = (
+            -(-side // CELL_PX) * CELL_PX // 2 - half for side, half in zip((rows, columns), halved.shape, strict=True)
         )
+        return cv2.copyMakeBorder(halved, 0, below, 0, right, cv2.BORDER_CONSTANT) if below or right else halved
 
     @cached_property
     def means_4x4(self) -> np.ndarray:

@@ -1,0 +1,70 @@
+"""Remake a model's shipped weights: train, set the threshold on validation data, and export into the package.
+
+python scripts/make_weights.py DATA sarnet_nano [--from RUN/last.keras]
+
+DATA holds `ssdd`, `ship_free` and `ls_ssdd_sample`. Run it again to go on after a kill. `--from` skips the training.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import negatives
+
+import sarnets
+from sarnets.evaluation import validate
+from sarnets.export import export
+from sarnets.labels.sources import open_data, ship_free_samples
+from sarnets.models import storage
+from sarnets.runtime.catalog import WEIGHTS_FOLDER
+from sarnets.training import train
+
+STAGES = {
+    "sarnet_nano": [{"epochs": 26, "crops_per_image": 15}],
+    "yolov4_lite_mr": [{"weights": "imagenet"}],
+}
+"""Changes to each model's recipe. A stage starts from the one before."""
+
+FILES = {
+    "sarnet_nano": {"sarnet_nano.tflite": ("int8", 0), "sarnet_nano_512.tflite": ("int8", 512)},
+    "yolov4_lite_mr": {"yolov4_lite_mr.tflite": ("float16", 0)},
+}
+"""The precision and input size of each file that ships."""
+
+
+def ship_free(data, split):
+    return negatives.land(data, split) + negatives.sea(data, split)
+
+
+def run_stages(data, name):
+    start = {}
+    for number, changes in enumerate(STAGES[name], 1):
+        folder = Path("runs", f"{name}-{number}")
+        train(name, data / "ssdd", folder, negatives=ship_free(data, "train"), resume=True, **changes | start)
+        start = {"weights": str(folder / "last.keras")}
+    return start["weights"]
+
+
+def ship(data, name, weights):
+    model = sarnets.build(name, weights=weights)
+    samples = open_data(data / "ssdd").for_training()[1] + ship_free_samples(ship_free(data, "validation"))
+    figures = validate(model, samples)
+    print("On validation, with its ship-free images:", figures)
+    storage.update_card(model, threshold=figures["threshold"])
+    # Nothing is replaced until every export has passed its check.
+    with tempfile.TemporaryDirectory(dir=WEIGHTS_FOLDER) as scratch:
+        compact = Path(scratch, f"{name}.npz")
+        storage.save_compact(model, compact)
+        for file, (precision, size) in FILES[name].items():
+            print(export(compact, Path(scratch, file), precision=precision, data=data / "ssdd", input_size=size))
+        for path in Path(scratch).iterdir():
+            path.replace(WEIGHTS_FOLDER / path.name)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("name", choices=STAGES)
+    parser.add_argument("--from", dest="weights")
+    arguments = parser.parse_args()
+    ship(arguments.data, arguments.name, arguments.weights or run_stages(arguments.data, arguments.name))
