@@ -20,8 +20,24 @@ from sarnets.runtime.catalog import WEIGHTS_FOLDER
 from sarnets.training import train
 
 STAGES = {
-    "sarnet_nano": [{"epochs": 26, "crops_per_image": 15}],
-    "yolov4_lite_mr": [{"weights": "imagenet"}],
+    "sarnet_nano": [
+        {"epochs": 27, "crops_per_image": 15},
+        {"epochs": 2, "learning_rate": 2e-4, "mosaic": 0.5, "warped": 0.15, "seed": 1},
+    ],
+    "yolov4_lite_mr": [
+        {
+            "weights": "imagenet",
+            "epochs": 14,
+            "crops_per_image": 4,
+            "crop_size": 192,
+            "batch_size": 12,
+            "learning_rate": 1.2e-3,
+            "schedule": "linear",
+            "weight_decay": 0.01,
+            "mosaic": 0.6,
+            "sar_augmentation": True,
+        }
+    ],
 }
 """Changes to each model's recipe. A stage starts from the one before."""
 

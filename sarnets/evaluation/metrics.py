@@ -108,10 +108,10 @@ def curve(images: list[Scored]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def best_threshold(images: list[Scored]) -> float:
-    """The middle of the thresholds whose FOM is within 0.01 of the best, since the best alone is noisy."""
+    """A low one of those whose FOM is within 0.02 of the best: that is noisy, and ships of new scenes score less."""
     thresholds = np.arange(0.05, 0.9, 0.01)
     foms = np.array([at_threshold(images, threshold)["fom"] or 0 for threshold in thresholds])
-    return round(float(np.median(thresholds[foms >= foms.max() - 0.01])), 2)
+    return round(float(np.percentile(thresholds[foms >= foms.max() - 0.02], 25)), 2)
 
 
 def hull_errors(images: list[Scored], threshold: float) -> dict[str, float | None]:
