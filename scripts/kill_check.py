@@ -19,7 +19,7 @@ from sarnets.scene.simulated_files import write_chips
 COMMANDS = {
     "archive": "detect chips -o out/",
     "export": "export sarnet_nano --input-size 128 -o out/nano.tflite",
-    "train": "train sarnet_nano --data chips -o out --resume --no-validate --crop-size 32 --crops-per-image 1 --epochs 8",
+    "train": "train sarnet_nano --data chips -o out --resume --no-validate --crop-size 32 --epochs 1",
 }
 
 

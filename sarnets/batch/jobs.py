@@ -5,6 +5,7 @@ import functools
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from sarnets.detector import Detector
 from sarnets.errors import InputError, SarnetsError, first_line, require
 from sarnets.options import Options
 from sarnets.runtime.catalog import DEFAULT_MODEL, PRESETS
-from sarnets.runtime.runners import model_path
+from sarnets.runtime.runners import model_path, usable_cores
 
 _log = logging.getLogger(__name__)
 _loading = threading.Lock()
@@ -68,12 +69,18 @@ def each(
     work: Callable[..., Any], job: Job, tasks: Sequence[tuple], scheduler: str | None
 ) -> Iterator[tuple[int, Any]]:
     """Each task's index with `work(job, *task)` or its `SarnetsError`, as they finish. A task starts with its scene."""
+    cores = job.threads or usable_cores()
+    # Chips are too small to share out, so each core takes its own. A scene gets them all, and the memory.
+    side_by_side = len(tasks) > 4 * cores and not job.delegate and all(_is_chip(task[0]) for task in tasks)
+    job = dataclasses.replace(job, threads=1) if side_by_side and not scheduler else job
     # A bad model is one error, not one for each scene. Only the workers need have the accelerator.
     (dataclasses.replace(job, delegate=None) if scheduler else job).detector()
     if scheduler:
         # Dask already runs a task on each of a worker's cores.
         remote = dataclasses.replace(job.anchored(), threads=job.threads or 1, progress=False)
         outcomes = _on_cluster(work, remote, tasks, scheduler)
+    elif side_by_side:
+        outcomes = _in_threads(functools.partial(_guarded, work, job), tasks, cores)
     else:
         outcomes = ((index, _guarded(work, job, *task)) for index, task in enumerate(tasks))
     if job.progress and len(tasks) > 1:
@@ -81,6 +88,15 @@ def each(
 
         outcomes = iter(tqdm(outcomes, total=len(tasks), unit="scene", leave=False, disable=None))
     return outcomes
+
+
+def _is_chip(path: Path) -> bool:
+    return path.suffix.lower() in (".jpg", ".jpeg", ".png", ".bmp") and path.is_file() and path.stat().st_size < 2**21
+
+
+def _in_threads(call: Callable[..., Any], tasks: Sequence[tuple], threads: int) -> Iterator[tuple[int, Any]]:
+    with ThreadPoolExecutor(threads) as pool:
+        yield from enumerate(pool.map(lambda task: call(*task), tasks))
 
 
 def _guarded(work: Callable[..., Any], job: Job, scene: Path, *more: Any) -> Any:

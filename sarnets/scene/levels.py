@@ -64,7 +64,8 @@ class Tile:
         ranked = np.sort(zones.reshape(*zones.shape[:2], -1), axis=-1)
         rank = (np.isfinite(ranked).sum(axis=-1, keepdims=True) * _SEA_QUANTILE).astype(int)
         level = np.take_along_axis(ranked, rank, axis=-1)[..., 0]
-        level[np.isnan(level)] = np.nanmedian(level) if np.isfinite(level).any() else 1
+        if (unknown := np.isnan(level)).any():
+            level[unknown] = 1 if unknown.all() else np.median(level[~unknown])
         return cv2.resize(SEA_GREY / level, None, fx=_ZONE_CELLS, fy=_ZONE_CELLS)[:rows, :columns]
 
     def grey(self, rectangle: Rectangle | None = None) -> np.ndarray:
@@ -74,5 +75,6 @@ class Tile:
         if pixels.dtype == np.uint8:
             return pixels
         cells = self.gain[top // CELL_PX : -(-bottom // CELL_PX), left // CELL_PX : -(-right // CELL_PX)]
-        gain = cv2.resize(cells, pixels.shape[::-1])
-        return cv2.convertScaleAbs(cv2.min(cv2.multiply(pixels.astype(np.float32, copy=False), gain), 255.0))
+        scaled = cv2.resize(cells, pixels.shape[::-1])
+        scaled *= pixels
+        return cv2.convertScaleAbs(cv2.threshold(scaled, 255, 255, cv2.THRESH_TRUNC, scaled)[1])

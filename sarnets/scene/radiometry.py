@@ -10,7 +10,7 @@ from sarnets.scene.rasters import Raster
 
 _HIGHEST = 1e18
 """Above this is fill, as some writers use the highest float."""
-_SMALL_PX = 2**22
+_CHIP_PX, _SMALL_PX = 2**19, 2**22
 _DB_RANGE = 120.0
 _LOWEST_DB = -80.0
 _STEPS_PER_DB = {"db": 1, "db/10": 10, "db/100": 100}
@@ -25,14 +25,14 @@ def infer_units(raster: Raster) -> str:
     if raster.dtype.kind == "u" and raster.dtype.itemsize <= 2:
         return "grey" if raster.dtype == np.uint8 else "amplitude"
     patches = _sample(raster)
-    values = np.sort(patches[np.isfinite(patches)])
+    highest = float(np.fmax.reduce(patches, axis=None))
+    values = patches[:, :: 1 + len(patches) // 32]
+    values = np.sort(values[np.isfinite(values)])
     if not len(values):
         return "amplitude"
     if values[0] <= _LOWEST_DB and values[-1] > values[0]:
         values = values[values > values[0]]  # A fill such as −999, which nobody declared.
-    lowest, lower, middle, upper, highest = values[
-        np.array([1, 250, 500, 750, 1000]) * (len(values) - 1) // 1000
-    ].tolist()
+    lowest, lower, middle, upper = values[np.array([1, 250, 500, 750]) * len(values) // 1000].tolist()
     if raster.dtype.kind == "i" and middle < _LOWEST_DB:
         return "db/100" if upper - lower > 100 else "db/10"
     # Power with the noise taken off dips below zero too, but never by much unless its peaks are far higher.
@@ -48,7 +48,9 @@ def infer_units(raster: Raster) -> str:
         return "amplitude"  # An 8-bit picture that was cast to another type.
     # One look spreads amplitude by 2.0 and power by 4.1; ten looks by 0.53 and 1.05. The skew tells the overlap apart.
     lowest_exponent = 0.3 if spread < 1.15 else 0
-    is_power = spread > 2.7 or (spread > 0.95 and lowest_exponent < exponent < (0.5 if spread < 1.8 else 0.41))
+    # Where even that is close, values under 1 are calibrated power, and larger ones the counts of a single look.
+    highest_exponent = 0.5 if spread < 1.8 else 0.49 if middle < 0.5 else 0.41
+    is_power = spread > 2.7 or (spread > 0.95 and lowest_exponent < exponent < highest_exponent)
     return "power" if is_power else "amplitude"
 
 
@@ -61,7 +63,7 @@ def _stays_below(raster: Raster, sampled_highest: float) -> bool:
 
 def _sample(raster: Raster) -> np.ndarray:
     """`[n, 256]`: patches from all over the raster, from a finer grid if the first finds little. Nodata is NaN."""
-    for count in (5, 17, 65):
+    for count in (3 if math.prod(raster.shape) <= _CHIP_PX else 5, 17, 65):
         tops, lefts = (range(0, side, max(-(-side // count), _SAMPLE_PX)) for side in raster.shape)
         windows = np.zeros((len(tops) * len(lefts), _SAMPLE_PX, _SAMPLE_PX), raster.dtype)
         for window, (y, x) in zip(windows, itertools.product(tops, lefts), strict=True):

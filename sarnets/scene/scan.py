@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sarnets import boxes
 from sarnets.errors import InputError
 from sarnets.options import Options
 from sarnets.runtime.decoding import Candidates
@@ -99,24 +100,30 @@ class Scan:
         few = piece.pixels[::_SAMPLE_STEP_PX, ::_SAMPLE_STEP_PX]
         some = few if few.min() < few.max() else piece.pixels
         extremes = float(some.min()), float(some.max())
-        chosen = []
-        if extremes[0] < extremes[1]:
-            chosen = [
-                _window(down, across, origin, self.options.merge) for down in piece.rows for across in piece.columns
-            ]
-            screened = self.options.screen
-            if screened is None:
-                screened = math.prod(self.scene.shape) > SCREEN_FROM_PX
-            if screened and self.options.merge == "cells":
-                places = screen.places(screen.hits(tile), 1 if layout.longest_ship_px < 100 else 2)
-                chosen = [view for window in chosen for view in _crops_or_whole(window, places)]
-        if self.skip:
-            chosen = [view for view in chosen if not self.skip(self._stored_pixels(view, origin))]
+        whole = [_window(down, across, origin, self.options.merge) for down in piece.rows for across in piece.columns]
+        by_window = {window: [window] for window in whole} if extremes[0] < extremes[1] else {}
+        if by_window and self._is_screened():
+            places = screen.places(screen.hits(tile), 1 if layout.longest_ship_px < 100 else 2)
+            by_window = {window: _crops_or_whole(window, places) for window in whole}
+        if skip := self.skip:
+            by_window = {
+                w: [v for v in some if not skip(self._stored_pixels(v, origin))] for w, some in by_window.items()
+            }
+
+        chosen = [view for some in by_window.values() for view in some]
         found = views.look(self.runner, tile, chosen, layout.zoom, self.threshold, threads)
+        if layout.far_zoom:
+            again, zoom = [window for window, some in by_window.items() if some], min(layout.far_zoom, layout.zoom)
+            shortest_px = windows.FAR_SHIP_M / windows.FAR_PIXEL_M / layout.far_zoom
+            for far in views.look(self.runner, tile, again, zoom, self.threshold, threads):
+                found.append(far.take(np.hypot(*boxes.size_wh(far.xyxy).T) > shortest_px))
         by_view = [some.moved(1, np.array(origin)) for some in found if len(some.score)]
-        return _Result(
-            by_view, sum(_area(view.shown) for view in chosen), extremes, 1 - np.count_nonzero(few) / few.size
-        )
+        nodata_share = 1 - np.count_nonzero(few) / few.size
+        return _Result(by_view, sum(_area(view.shown) for view in chosen), extremes, nodata_share)
+
+    def _is_screened(self) -> bool:
+        is_large = math.prod(self.scene.shape) > SCREEN_FROM_PX
+        return self.options.merge == "cells" and (is_large if self.options.screen is None else self.options.screen)
 
     def _stored_pixels(self, view: View, origin: tuple[int, int]) -> tuple[float, ...]:
         return tuple(np.add(_shared(view.shown, view.owned), origin * 2) * (self.scene.looks_xy * 2))

@@ -15,6 +15,10 @@ LONGEST_SHIP_M = 460
 LONGEST_SHIP_PX = 400
 """Where the pixel size is unknown."""
 
+FAR_PIXEL_M = 10.0
+FAR_SHIP_M = 180.0
+"""The second look is at pixels of the first size, for ships longer than the second."""
+
 _CONTEXT_PX = 24
 _STRIP_BYTES = 96 * 2**20
 
@@ -53,6 +57,8 @@ class Layout:
     zoom: float
     """From working pixels to the network's."""
     longest_ship_px: float
+    far_zoom: float | None
+    """Of a second look at a fine scene, from which its longest ships have the size that the networks know best."""
 
 
 def lay_out(scene: Scene, runner: Runner, options: Options) -> Layout:
@@ -84,7 +90,12 @@ def lay_out(scene: Scene, runner: Runner, options: Options) -> Layout:
     height = window
     if not (is_paper or resize or options.window_px or runner.size_px):
         height = min(window, max(_STRIP_BYTES // (scene.shape[1] * scene.dtype.itemsize), 3 * overlap))
+    far_zoom = pixel_m / FAR_PIXEL_M if pixel_m and pixel_m < 0.6 * FAR_PIXEL_M and not (is_paper or resize) else None
     align = 1 if is_paper else SIZE_STEP_PX
     return Layout(
-        spans(scene.shape[0], height, overlap, align), spans(scene.shape[1], window, overlap, align), zoom, longest
+        spans(scene.shape[0], height, overlap, align),
+        spans(scene.shape[1], window, overlap, align),
+        zoom,
+        longest,
+        far_zoom,
     )

@@ -37,7 +37,7 @@ def _detect(bench, title, simulation, path, *options, runs=3, locator=None):
     metres = np.linalg.norm(earth.to_xyz(planted)[:, None] - earth.to_xyz(table[:, 4:]), axis=-1).min(axis=1)
     print(f"  {correct} correct, {missed} missed, {false} false, FOM {figure_of_merit(correct, missed, false):.3f}")
     print(
-        f"  placed within {np.median(metres):.0f} m at the median and {metres.max():.0f} m at worst; {rows[0]['time']}"
+        f"  placed within {np.median(metres):.0f} m at the median and {metres.max():.1f} m at worst; {rows[0]['time']}"
     )
     return took
 

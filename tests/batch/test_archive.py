@@ -60,6 +60,11 @@ def test_a_later_scene_of_the_same_name_leaves_the_earlier_result(archive, tmp_p
     assert len((tmp_path / "out" / "summary.csv").read_text().splitlines()) == 3
 
 
+def test_many_chips_run_side_by_side_and_come_back_in_order(archive):
+    chips = [scene for scene in archive if scene.suffix == ".png"]
+    assert list(map(list, detect_each(Job(threads=2), chips * 5))) == list(map(list, detect_each(Job(), chips))) * 5
+
+
 def test_pictures_do_not_replace_the_chips(archive, tmp_path):
     with pytest.raises(SarnetsError, match=r"cape.png: is an input"):
         detect_archive(Job(), archive, tmp_path / "in", "png")
