@@ -99,6 +99,11 @@ def test_a_scene_of_mostly_nodata_says_so(detector):
     assert "of it is nodata" in detector(np.vstack([SEA, np.zeros((1800, 260))])).summary.warning
 
 
+def test_ships_whose_sea_was_masked_out_are_an_error(detector):
+    with pytest.raises(SarnetsError, match="no sea to compare"):
+        detector(np.where(SEA > 3, SEA, np.nan))
+
+
 def test_a_fourth_band_hides_nothing(detector):
     grey = cv2.convertScaleAbs(SEA, alpha=13)
     assert_found(detector(np.dstack([grey, grey, grey, np.eye(*grey.shape, dtype=np.uint8)])), PLACES)

@@ -36,6 +36,7 @@ def test_mumbai_has_its_three_ships_in_any_units(detector, real_data):
         ("*_BB15", "is empty"),
         ("*_FD5B", "20\\d m are too coarse"),
         ("hatteras_grd/iw-vv.tiff", "too coarse"),
+        ("panama_mostly_nan.tif", "no sea to compare"),
         ("S1B*.SAFE", "every pixel is nodata"),
     ],
 )
@@ -51,7 +52,6 @@ def test_products_that_cannot_show_ships_are_refused_with_the_cause(detector, re
         ("sicd/sicd_50x50.nitf", "complex", (5, 1)),
         ("rotterdam_capella/sar_hh.tif", "complex", (1, 1)),
         ("rotterdam_capella/sar_masked.tif", "dB (inferred)", (1, 1)),
-        ("panama_mostly_nan.tif", "dB (inferred)", (1, 1)),
     ],
 )
 def test_samples_are_read_as_what_they_are(detector, real_data, pattern, units, looks_xy):

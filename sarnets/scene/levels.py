@@ -54,6 +54,10 @@ class Tile:
         enough = valid > min(0.5, valid.max() / 2)
         return np.divide(totals, valid, out=np.full_like(totals, np.nan), where=enough)
 
+    def has_whole_cell(self) -> bool:
+        """Whether any cell is nearly free of nodata, so that it can be more than a ship cut out of its sea."""
+        return bool(_halved(_halved(_halved((self.means_4x4 > 0).astype(np.float32)))).max() > 0.85)
+
     @cached_property
     def gain(self) -> np.ndarray:
         """For each cell, the factor that brings the sea within about 400 pixels to `SEA_GREY`."""

@@ -50,6 +50,7 @@ class _Result(NamedTuple):
     network_px: int
     extremes: tuple[float, float]
     nodata_share: float
+    has_background: bool
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,13 @@ class Scan:
         if lowest == highest:
             return "every pixel has the same value, so no ship could show"
         nodata = np.mean([result.nodata_share for result in results])
-        return f"about {nodata:.0%} of it is nodata" if nodata > _MOSTLY and self.scene.units != "grey" else None
+        if nodata <= _MOSTLY or self.scene.units == "grey":
+            return None
+        if not any(result.has_background for result in results):
+            raise InputError(
+                f"{self.scene.name}: is about {nodata:.0%} nodata, in specks with no sea to compare ships to"
+            )
+        return f"about {nodata:.0%} of it is nodata"
 
     def _tile(self, piece: _Piece, layout: windows.Layout, threads: int) -> _Result:
         tile, origin = Tile(piece.pixels), (piece.columns[0].start, piece.rows[0].start)
@@ -119,7 +126,13 @@ class Scan:
                 found.append(far.take(np.hypot(*boxes.size_wh(far.xyxy).T) > shortest_px))
         by_view = [some.moved(1, np.array(origin)) for some in found if len(some.score)]
         nodata_share = 1 - np.count_nonzero(few) / few.size
-        return _Result(by_view, sum(_area(view.shown) for view in chosen), extremes, nodata_share)
+        return _Result(
+            by_view,
+            sum(_area(view.shown) for view in chosen),
+            extremes,
+            nodata_share,
+            nodata_share <= _MOSTLY or tile.has_whole_cell(),
+        )
 
     def _is_screened(self) -> bool:
         is_large = math.prod(self.scene.shape) > SCREEN_FROM_PX
