@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -81,7 +81,9 @@ def read(path: Path, vicinity: Vicinity) -> Reports:
     settings = {"autoinstall_known_extensions": "false", "memory_limit": "600MB", "temp_directory": ""}
     try:
         with _unpacked(path) as files, duckdb.connect(config=settings) as database:  # type: ignore[arg-type]
-            database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            database.execute("SET TimeZone = 'UTC'")
+            with suppress(duckdb.InvalidInputException):  # Raised in a notebook that could show no bar anyway.
+                database.execute("SET enable_progress_bar = false")
             tables = [_typed_rows(database, file, path) for file in files]
             database.execute(f"CREATE VIEW reports AS {' UNION ALL '.join(tables)}")
             return _select(database, vicinity, path)
