@@ -27,7 +27,7 @@ STAGES = {
     "yolov4_lite_mr": [
         {
             "weights": "imagenet",
-            "epochs": 14,
+            "epochs": 9,
             "crops_per_image": 4,
             "crop_size": 192,
             "batch_size": 12,

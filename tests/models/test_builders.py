@@ -55,6 +55,14 @@ def test_shipped_keras_weights_find_what_the_shipped_tflite_finds(detector):
     assert np.allclose(np.sort(ships.xyxy, axis=0), np.sort(detector(image).xyxy, axis=0), atol=0.7)
 
 
+def test_both_shipped_files_of_yolov4_lite_mr_find_the_ships_and_give_no_hulls():
+    image, corners = chip()
+    for model in ("yolov4_lite_mr", sarnets.build("yolov4_lite_mr", weights="ssdd")):
+        ships = sarnets.detect(image, model)
+        assert_found(ships, corners.mean(axis=1))
+        assert np.isnan(ships.length_px).all()
+
+
 def test_other_classes_keep_all_but_the_score_layer():
     one, three = (sarnets.build("sarnet_nano", weights="ssdd", num_classes=count) for count in (1, 3))
     assert three.output_shape[-1] == 4 * (3 + 8)
