@@ -125,7 +125,7 @@ class Scan:
             for far in views.look(self.runner, tile, again, zoom, self.threshold, threads):
                 found.append(far.take(np.hypot(*boxes.size_wh(far.xyxy).T) > shortest_px))
         by_view = [some.moved(1, np.array(origin)) for some in found if len(some.score)]
-        nodata_share = 1 - np.count_nonzero(few) / few.size
+        nodata_share = float(np.mean(few == 0))
         return _Result(
             by_view,
             sum(_area(view.shown) for view in chosen),
