@@ -166,12 +166,12 @@ def _window(down: Span, across: Span, origin: tuple[int, int], merge: str) -> Vi
 def _crops_or_whole(window: View, places: list[Rectangle]) -> list[View]:
     crops = []
     for place in places:
-        owned = _shared(_shared(place, window.shown), window.owned)
-        if _area(owned):
+        owned = _shared(place, window.owned)
+        if _area(_shared(owned, window.shown)):
             # A place is its hits and a cell round them, which is context enough for a small ship.
             context = CELL_PX * (max(place[2] - place[0], place[3] - place[1]) > 4 * CELL_PX)
             grown = (place[0] - context, place[1] - context, place[2] + context, place[3] + context)
-            crops.append(View(_shared(grown, window.shown), _shared(place, window.owned)))
+            crops.append(View(_shared(grown, window.shown), owned))
     return crops if sum(_area(crop.shown) for crop in crops) < _CROPS_SHARE * _area(window.shown) else [window]
 
 

@@ -51,16 +51,11 @@ class Scene:
 
         stated = None if self.raster.dtype.kind == "c" else options.units or product.units
         self.units = stated or radiometry.infer_units(self.raster)
-        grounds = (
-            ""
-            if self.units in ("grey", "complex")
-            else " (as told)"
-            if options.units
-            else " (from the metadata)"
-            if stated
-            else " (inferred)"
-        )
-        self.units_in_words = _UNIT_WORDS.get(self.units, self.units) + grounds
+        self.units_in_words = _UNIT_WORDS.get(self.units, self.units)
+        if self.units not in ("grey", "complex"):
+            self.units_in_words += (
+                " (as told)" if options.units else " (from the metadata)" if stated else " (inferred)"
+            )
         # Counts and grey need no converting, so they go from the file straight into the strip.
         self.is_ready = self.looks_xy == (1, 1) and (self.units, self.raster.dtype) in (
             ("grey", np.uint8),
@@ -96,21 +91,20 @@ class Scene:
         """Fill `out` with the working pixels from `top` and `left` on. Nodata is 0."""
         (across, down), nodata = self.looks_xy, self.raster.nodata
         columns = slice(left * across, (left + out.shape[1]) * across)
+        if self.is_ready and len(out):
+            self.raster.read(slice(top, top + len(out)), columns, out)
+            if nodata and out.min() <= nodata <= out.max():
+                out[out == nodata] = 0
+            return out
         step = max(_CHUNK_PX // (out.shape[1] * across * down), 8)
-        for first in range(0, len(out), max(len(out), 1) if self.is_ready else step):
-            chunk = out[first:] if self.is_ready else out[first : first + step]
-            rows = slice((top + first) * down, (top + first + len(chunk)) * down)
-            if self.is_ready:
-                self.raster.read(rows, columns, chunk)
-                if nodata and chunk.min() <= nodata <= chunk.max():
-                    chunk[chunk == nodata] = 0
-            else:
-                pixels = self.raster.read(rows, columns)
-                try:
-                    amplitude = radiometry.to_amplitude(pixels, self.units, nodata)
-                except ValueError as error:
-                    raise InputError(f"{self.name}: {error}") from None
-                chunk[:] = radiometry.multilook(amplitude, self.looks_xy)
+        for first in range(0, len(out), step):
+            chunk = out[first : first + step]
+            pixels = self.raster.read(slice((top + first) * down, (top + first + len(chunk)) * down), columns)
+            try:
+                amplitude = radiometry.to_amplitude(pixels, self.units, nodata)
+            except ValueError as error:
+                raise InputError(f"{self.name}: {error}") from None
+            chunk[:] = radiometry.multilook(amplitude, self.looks_xy)
         return out
 
     def strips(self, spans: Sequence[tuple[int, int]]) -> Iterator[np.ndarray]:
