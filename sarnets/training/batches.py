@@ -5,42 +5,60 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import cv2
 import keras
 import numpy as np
 
 from sarnets.labels.examples import to_sample
 from sarnets.losses import rows
 from sarnets.runtime.card import Card, card_of
-from sarnets.training import targets
+from sarnets.training import hardware, targets
 from sarnets.training.augment import Augmenter
 from sarnets.training.chips import Chip
 from sarnets.training.loading import load_chips
 from sarnets.training.recipes import Recipe, recipe_for
+from sarnets.training.workers import made_ahead
 
 Batch = tuple[np.ndarray, Any]
 
 _POOL_EXAMPLES = 1024
 """How many examples `pipeline` holds at once to make mosaics from."""
+_GPU_ROWS = 1024
+"""Enough rows of targets for nearly any image. A GPU compiles its step anew, for up to a minute, for each shape."""
+
+
+class BatchMaker:
+    """A step's uint8 images and each one's targets. They depend on the seed and the step alone."""
+
+    def __init__(self, chips: list[Chip], card: Card, recipe: Recipe) -> None:
+        self.card, self.recipe = card, recipe
+        self.augmenter, self.make_targets = Augmenter(chips, recipe), targets.TargetMaker(card, recipe.crop_size)
+
+    def __call__(self, step: int) -> tuple[np.ndarray, list[list[np.ndarray]]]:
+        rng = np.random.default_rng([self.recipe.seed, step])
+        images, ships = zip(*(self.augmenter.draw(rng) for _ in range(self.recipe.batch_size)), strict=True)
+        pixels = np.stack([np.atleast_3d(cv2.merge([image] * self.card.channels)) for image in images])
+        return pixels, list(map(self.make_targets, ships))
 
 
 def batches(chips: list[Chip], card: Card, recipe: Recipe, first_step: int = 0) -> Iterator[Batch]:
-    """Endless batches. Each depends on the seed and its step alone, so a resumed run sees what it would have."""
-    augmenter, make_targets = Augmenter(chips, recipe), targets.TargetMaker(card, recipe.crop_size)
-    for step in itertools.count(first_step):
-        rng = np.random.default_rng([recipe.seed, step])
-        images, ships = zip(*(augmenter.draw(rng) for _ in range(recipe.batch_size)), strict=True)
-        by_head = tuple(targets.stack(list(head)) for head in zip(*map(make_targets, ships), strict=True))
-        pixels = np.stack([np.stack(images).astype(np.float32)] * card.channels, axis=-1)
+    """Endless batches from a step on, so that a resumed run sees what it would have."""
+    make, workers = BatchMaker(chips, card, recipe), hardware.input_workers()
+    least_rows = _GPU_ROWS if hardware.has_gpu() else 8
+    made = made_ahead(make, first_step, workers) if workers else map(make, itertools.count(first_step))
+    for pixels, by_image in made:
+        by_head = tuple(targets.stack(head, least_rows) for head in zip(*by_image, strict=True))
         yield pixels, by_head if len(by_head) > 1 else by_head[0]
 
 
 def as_dataset(source: Callable[[], Iterator[Batch]], card: Card, recipe: Recipe) -> Any:
     import tensorflow as tf
 
-    image = tf.TensorSpec((recipe.batch_size, recipe.crop_size, recipe.crop_size, card.channels))
+    image = tf.TensorSpec((recipe.batch_size, recipe.crop_size, recipe.crop_size, card.channels), tf.uint8)
     target = tf.TensorSpec((recipe.batch_size, None, rows.COLUMNS))
     signature = image, (target,) * len(card.strides) if len(card.strides) > 1 else target
-    return tf.data.Dataset.from_generator(source, output_signature=signature).prefetch(4)
+    dataset = tf.data.Dataset.from_generator(source, output_signature=signature)
+    return dataset.map(lambda pixels, by_head: (tf.cast(pixels, tf.float32), by_head)).prefetch(4)
 
 
 def pipeline(dataset: Any, model: keras.Model, batch_size: int | None = None, **overrides: Any) -> Any:

@@ -33,11 +33,13 @@ class Schedule(keras.callbacks.Callback):
         self.recipe, self.progress = recipe, progress
 
     def on_train_begin(self, logs: Any = None) -> None:
-        self.started = time.monotonic() - self.progress.seconds
+        self.started, self.rate = time.monotonic() - self.progress.seconds, math.nan
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        rate = optimizers.learning_rate(self.recipe, self.progress.step, self.progress.fraction)
-        self.model.optimizer.learning_rate = rate
+        # Two digits, so that it is seldom set: on JAX, touching the model costs as much as a GPU's step.
+        rate = float(f"{optimizers.learning_rate(self.recipe, self.progress.step, self.progress.fraction):.2g}")
+        if rate != self.rate:
+            self.model.optimizer.learning_rate = self.rate = rate
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self.progress.step += 1

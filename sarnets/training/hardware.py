@@ -1,6 +1,7 @@
 """Making the most of the machine: every GPU, and 16-bit arithmetic where the hardware has it."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -12,6 +13,15 @@ def _cpu_has_bfloat16() -> bool:
     info = Path("/proc/cpuinfo")
     # Without oneDNN, TensorFlow only emulates it.
     return os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0" and info.is_file() and "avx512_bf16" in info.read_text()
+
+
+def has_gpu() -> bool:
+    return any(device.startswith("gpu") for device in keras.distribution.list_devices())
+
+
+def input_workers() -> int:
+    """How many processes should make batches. One core keeps ahead of a CPU's step, and forking needs Linux."""
+    return min(len(os.sched_getaffinity(0)) - 1, 16) if sys.platform == "linux" and has_gpu() else 0
 
 
 @contextmanager
@@ -26,6 +36,8 @@ def training_scope() -> Iterator[None]:
         if len(devices) > 1:
             scope = tf.distribute.MirroredStrategy(devices).scope()
         policy = "mixed_float16" if gpus else "mixed_bfloat16" if _cpu_has_bfloat16() else policy
+    elif has_gpu():
+        policy = "mixed_bfloat16"
     before = keras.config.dtype_policy()
     keras.config.set_dtype_policy(policy)
     try:

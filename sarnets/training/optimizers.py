@@ -35,13 +35,15 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     wide = matrix.shape[0] < matrix.shape[1]
     x = ops.transpose(matrix) if wide else matrix
     x = x / (ops.sqrt(ops.sum(ops.square(x))) + 1e-7)
-    # The steps only ever multiply x from the right, so they run on its small Gram matrix.
-    gram, identity = ops.matmul(ops.transpose(x), x), ops.eye(x.shape[1])
-    product = identity
-    for _ in range(5):
-        factor = 3.4445 * identity - 4.775 * gram + 2.0315 * ops.matmul(gram, gram)
-        product, gram = ops.matmul(product, factor), ops.matmul(factor, ops.matmul(gram, factor))
-    x = ops.matmul(x, product)
+    # The steps only ever multiply x from the right, so they run on its small Gram matrix. That is taken afresh
+    # part-way: a GPU rounds products to 10 bits, and five steps would magnify that into false directions.
+    identity = ops.eye(x.shape[1])
+    for steps in (2, 3):
+        gram, product = ops.matmul(ops.transpose(x), x), identity
+        for _ in range(steps):
+            factor = 3.4445 * identity - 4.775 * gram + 2.0315 * ops.matmul(gram, gram)
+            product, gram = ops.matmul(product, factor), ops.matmul(factor, ops.matmul(gram, factor))
+        x = ops.matmul(x, product)
     return ops.transpose(x) if wide else x
 
 

@@ -1,6 +1,7 @@
 """Which slots of a head answer for which ship. Every ship gets at least one, however small or crowded."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -107,9 +108,10 @@ class TargetMaker:
         return owner, slot, fit
 
 
-def stack(targets: list[np.ndarray]) -> np.ndarray:
+def stack(targets: Sequence[np.ndarray], least_rows: int = 8) -> np.ndarray:
     """One head's targets for a batch. Rows are padded to a power of two, so that compilers meet few shapes."""
-    batch = np.zeros((len(targets), 2 ** max(max(map(len, targets)) - 1, 7).bit_length(), rows.COLUMNS), np.float32)
+    count = 2 ** (max(*map(len, targets), least_rows) - 1).bit_length()
+    batch = np.zeros((len(targets), count, rows.COLUMNS), np.float32)
     for padded, target in zip(batch, targets, strict=True):
         padded[: len(target)] = target
     return batch

@@ -1,27 +1,23 @@
+import itertools
+import multiprocessing
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+from hulls import white_hull
 from support import sea_with, write_tiff
 
 from sarnets import SarnetsError, boxes
 from sarnets.labels import Label, Sample
 from sarnets.runtime.card import Card
 from sarnets.scene.levels import SEA_GREY
-from sarnets.training import anchors, batches, recipes
+from sarnets.training import anchors, batches, hardware, recipes
 from sarnets.training.augment import Augmenter
-from sarnets.training.chips import Chip, make_ship
 from sarnets.training.loading import load_chips
 
 CARD = Card("x", "edges", (8,), 1)
 RECIPE = replace(recipes.recipe_for(CARD), crop_size=96, batch_size=2)
-
-
-def white_hull():
-    pixels, corners = np.zeros((200, 200), np.uint8), cv2.boxPoints(((100, 100), (12, 50), 30))
-    cv2.fillConvexPoly(pixels, np.int32((corners - 0.5) * 16), 255, shift=4)
-    return Chip(pixels, [make_ship(np.concatenate([corners.min(0), corners.max(0)]), corners, 0)])
 
 
 def test_boxes_follow_the_pixels_through_flips_turns_and_scales():
@@ -41,6 +37,21 @@ def test_a_batch_depends_on_the_seed_and_its_step_alone():
     assert np.array_equal(second, again)
     assert np.array_equal(target, same_target)
     assert not np.array_equal(first, second)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_gpu_is_fed_the_same_batches_by_several_processes_in_one_shape(monkeypatch):
+    def first_nine():
+        return list(itertools.islice(batches.batches([white_hull()], CARD, RECIPE, 3), 9))
+
+    alone = first_nine()
+    monkeypatch.setattr(hardware, "has_gpu", lambda: True)
+    monkeypatch.setattr(hardware, "input_workers", lambda: 2)
+    for (pixels, target), (same_pixels, padded) in zip(alone, first_nine(), strict=True):
+        assert np.array_equal(pixels, same_pixels)
+        assert np.array_equal(target, padded[:, : target.shape[1]])
+        assert padded.shape[1] == 1024
+    assert not multiprocessing.active_children()
 
 
 def test_a_large_16_bit_scene_is_cut_into_scaled_chips_that_hold_each_ship_whole(tmp_path):

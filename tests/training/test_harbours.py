@@ -1,0 +1,43 @@
+import cv2
+import numpy as np
+from hulls import white_hull
+
+from sarnets import boxes
+from sarnets.training.chips import Chip
+from sarnets.training.harbours import Fleets, Shores
+
+
+def hull_of(ship, shape):
+    return cv2.fillConvexPoly(np.zeros(shape, np.uint8), np.int32((ship.outline - 0.5) * 16), 1, shift=4) > 0
+
+
+def test_pasted_ships_lie_on_water_and_their_labels_cover_them():
+    fleets, rng, counts, fits = Fleets([white_hull()]), np.random.default_rng(0), [], []
+    for _ in range(60):
+        pixels = np.full((160, 160), 12, np.uint8)
+        pixels[:, 110:] = 200
+        ships = fleets.add(rng, pixels, [])
+        counts.append(len(ships))
+        assert all(boxes.centre_xy(ship.xyxy)[0] < 110 for ship in ships)
+        if ships:
+            labelled = np.any([hull_of(ship, pixels.shape) for ship in ships], axis=0)[:, :108]
+            bright = pixels[:, :108] > 50
+            fits.append((labelled & bright).sum() / (labelled | bright).sum())
+    assert max(counts) > 12
+    assert np.percentile(fits, 10) > 0.6
+
+
+def test_a_faint_ship_is_not_copied():
+    faint = Chip(white_hull().pixels // 6, white_hull().ships)
+    assert Fleets([faint]).add(np.random.default_rng(0), np.full((160, 160), 12, np.uint8), []) == []
+
+
+def test_a_shore_leaves_a_ship_whole_or_takes_it_with_its_label():
+    rng, chip, outcomes = np.random.default_rng(0), white_hull(), set()
+    shores, hull = Shores(rng, 200), chip.pixels > 0
+    for _ in range(60):
+        pixels = np.maximum(chip.pixels, 12)
+        afloat = shores.add(rng, pixels, chip.ships, np.full_like(pixels, 100))
+        outcomes.add(len(afloat))
+        assert np.median(pixels[hull]) == 255 if afloat else pixels.max() < 120
+    assert outcomes == {0, 1}
