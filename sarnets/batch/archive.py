@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import sarnets
 from sarnets.batch import jobs
 from sarnets.batch.jobs import Job
-from sarnets.errors import InputError, SarnetsError
+from sarnets.errors import InputError, OutputError, SarnetsError
 from sarnets.files import atomic
 from sarnets.reports import csv
 from sarnets.reports.registry import check_output
@@ -22,7 +22,21 @@ from sarnets.runtime.runners import model_path
 FORMAT_VERSION = 1
 RECORDS = ".sarnets"
 """Holds a record for each scene: its result's name, a digest of what made it, and its row of the summary."""
-SUMMARY_COLUMNS = ("source", "result", "status", "time", "ships", "dark", "ais_missed", "fom", "units", "message")
+STALE = ".stale"
+"""Ends the name of an earlier result whose scene has since failed, so that `*.geojson` does not take it up."""
+SUMMARY_COLUMNS = (
+    "source",
+    "result",
+    "status",
+    "time",
+    "ships",
+    "on_land",
+    "dark",
+    "ais_missed",
+    "fom",
+    "units",
+    "message",
+)
 
 Row = dict[str, Any]
 
@@ -44,40 +58,72 @@ def detect_archive(
     options = dataclasses.asdict(job.options)
     settings = _digest(sarnets.__version__, _model_digest(job), options, job.delegate, job.stamps[1:])
 
-    rows, tasks = {}, []
+    rows, tasks = _earlier_rows(folder, records, scenes), []
     for scene, name in zip(scenes, _names(scenes, records), strict=True):
         result, record = folder / f"{name}.{format}", records.get(str(scene), {})
         if result.resolve() in inputs:
             raise InputError(f"{result}: is an input, and would be overwritten: choose another folder")
         digest = _digest(settings, format, jobs.stamp(scene))
+        if record.get("digest") == digest and _stale(result).is_file():
+            _stale(result).replace(result)  # What made the scene fail, such as a mistyped option, was undone.
         if record.get("digest") == digest and result.is_file():
             rows[scene] = record["row"] | {"status": "skipped"}
         else:
+            rows[scene] = {"source": str(scene), "status": "pending"}
             tasks.append((scene, result, digest))
-    for index, outcome in jobs.each(_process, job, tasks, scheduler) if tasks else ():
-        scene = tasks[index][0]
-        failed = isinstance(outcome, SarnetsError)
-        rows[scene] = {"source": str(scene), "status": "failed", "message": str(outcome)} if failed else outcome
 
-    ordered = [rows[scene] for scene in scenes]
-    # Scenes of earlier runs stay in the summary for as long as their results stay in the folder.
-    earlier = [r["row"] for source, r in sorted(records.items()) if Path(source) not in rows and "row" in r]
-    listed = [row for row in earlier if (folder / row["result"]).is_file()] + ordered
+    outcomes = jobs.each(_process, job, tasks, scheduler) if tasks else ()
+    # Written first too, so that after a kill it does not vouch for results that this run set out to replace.
+    _write_summary(folder, rows.values())
+    for index, outcome in outcomes:
+        scene, result, _ = tasks[index]
+        rows[scene] = _failed(scene, result, outcome, records) if isinstance(outcome, SarnetsError) else outcome
+        if isinstance(outcome, OutputError):
+            _write_summary(folder, rows.values())  # Which ends the run if it is the folder that is full.
+    if tasks:
+        _write_summary(folder, rows.values())
+    return [rows[scene] for scene in scenes]
+
+
+def _earlier_rows(folder: Path, records: dict[str, Row], scenes: Sequence[Path]) -> dict[Path, Row]:
+    """Scenes that only earlier runs were given stay in the summary for as long as their results stay in the folder."""
+    others = sorted(records.keys() - set(map(str, scenes)))
+    rows = (records[source]["row"] for source in others if "row" in records[source])
+    return {Path(row["source"]): row | {"status": "earlier"} for row in rows if (folder / row["result"]).is_file()}
+
+
+def _failed(scene: Path, result: Path, error: SarnetsError, records: dict[str, Row]) -> Row:
+    if str(scene) in records and result.is_file():
+        result.replace(_stale(result))
+    kept = f" (its earlier result is kept as {_stale(result).name})" if _stale(result).is_file() else ""
+    return {"source": str(scene), "status": "failed", "message": f"{error}{kept}"}
+
+
+def _stale(result: Path) -> Path:
+    return result.with_name(result.name + STALE)
+
+
+def _write_summary(folder: Path, rows: Iterable[Row]) -> None:
     with atomic(folder / "summary.csv") as draft:
-        draft.write_bytes(csv.encode_rows(SUMMARY_COLUMNS, (map(row.get, SUMMARY_COLUMNS) for row in listed)))
-    return ordered
+        draft.write_bytes(csv.encode_rows(SUMMARY_COLUMNS, (map(row.get, SUMMARY_COLUMNS) for row in rows)))
 
 
 def _process(job: Job, scene: Path, result: Path, digest: str) -> Row:
     ships = job.detector()(scene)
     summary, ais = ships.summary, ships.summary.ais
     row: Row = {"source": str(scene), "result": result.name, "status": "done", "time": summary.time}
-    row |= {"ships": len(ships), "units": summary.units, "message": summary.warning}
+    row |= {
+        "ships": len(ships),
+        "on_land": len(ships[ships.on_land]) or None,
+        "units": summary.units,
+        "message": summary.warning,
+    }
     if ais:
         row |= {"dark": ais.unmatched, "ais_missed": len(ais.missed), "fom": ais.fom and round(ais.fom, 3)}
     # The first record claims the name and voids any old one, so a kill cannot pair a result with the wrong digest.
     _write_record(scene, result)
     ships.save(result)
+    _stale(result).unlink(missing_ok=True)
     _write_record(scene, result, digest=digest, row=row)
     return row
 

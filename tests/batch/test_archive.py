@@ -35,7 +35,7 @@ def test_each_scene_gets_its_own_result_and_a_bad_one_stops_nothing(archive, tmp
         len(json.loads((tmp_path / "out" / row["result"]).read_text())["features"]) for row in rows if "result" in row
     ]
     assert (counts, rows[3]["result"]) == ([1, 2, 2, 1], "cape.geojson")
-    assert statuses(csv.DictReader((tmp_path / "out" / "summary.csv").read_text().splitlines())) == statuses(rows)
+    assert statuses(summary_of(tmp_path / "out")) == statuses(rows)
 
 
 def test_a_rerun_does_only_what_is_new_changed_or_gone(archive, tmp_path):
@@ -52,6 +52,40 @@ def test_a_rerun_does_only_what_is_new_changed_or_gone(archive, tmp_path):
     assert "skipped" not in statuses(
         detect_archive(Job(options=Options(threshold=0.3)), archive, tmp_path / "out", "csv")
     )
+
+
+def summary_of(folder):
+    return list(csv.DictReader((folder / "summary.csv").read_text().splitlines()))
+
+
+def test_a_scene_that_fails_on_a_rerun_has_its_result_set_aside_until_it_succeeds(archive, tmp_path):
+    out, cape = tmp_path / "out", archive[3]
+    detect_archive(Job(), [cape], out)
+    earlier = (out / "cape.geojson").read_bytes()
+    write(cape, "damaged")
+    assert "kept as cape.geojson.stale" in detect_archive(Job(), [cape], out)[0]["message"]
+    assert [(path.name, path.read_bytes()) for path in out.glob("cape*")] == [("cape.geojson.stale", earlier)]
+    detect_archive(Job(), archive[:1], out)
+    assert [row["result"] for row in summary_of(out)] == ["bay.geojson"]
+    write(cape, chip()[0])
+    detect_archive(Job(), [cape], out)
+    assert [path.name for path in out.glob("cape*")] == ["cape.geojson"]
+    assert statuses(summary_of(out)) == ["earlier", "done"]
+
+
+def test_a_mistyped_option_costs_no_result(archive, tmp_path):
+    jobs = (Job(), Job(options=Options(band="XX")), Job())
+    assert [detect_archive(job, archive[:1], tmp_path)[0]["status"] for job in jobs] == ["done", "failed", "skipped"]
+    assert [path.name for path in tmp_path.glob("bay*")] == ["bay.geojson"]
+
+
+def test_an_interrupted_rerun_does_not_vouch_for_old_results(archive, tmp_path, monkeypatch):
+    detect_archive(Job(), archive[:2], tmp_path)
+    write(archive[1], chip(5)[0])
+    monkeypatch.setattr(Job, "detector", lambda _: sys.exit)
+    with pytest.raises(SystemExit):
+        detect_archive(Job(), archive[:2], tmp_path)
+    assert statuses(summary_of(tmp_path)) == ["skipped", "pending"]
 
 
 def test_a_later_scene_of_the_same_name_leaves_the_earlier_result(archive, tmp_path):
