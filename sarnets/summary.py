@@ -22,6 +22,9 @@ class AisShip:
 class AisScore:
     correct: int
     unmatched: int
+    """The dark ships: detections at sea that no AIS ship matches."""
+    unmatched_on_land: int
+    """Most are buildings, so they are not counted as ships."""
     missed: tuple[AisShip, ...]
     """The ships that reported from within the scene and were not detected."""
 
@@ -77,5 +80,8 @@ class Summary:
         }
         if ais := self.ais:
             fom = "undefined" if ais.fom is None else f"{ais.fom:.3f}"
-            facts["AIS"] = f"{ais.correct} correct, {len(ais.missed)} missed, {ais.unmatched} unmatched, FOM {fom}"
+            aside = f" (and {ais.unmatched_on_land} on land)" if ais.unmatched_on_land else ""
+            facts["AIS"] = (
+                f"{ais.correct} correct, {len(ais.missed)} missed, {ais.unmatched} unmatched{aside}, FOM {fom}"
+            )
         return {name: str(fact) for name, fact in facts.items() if fact}

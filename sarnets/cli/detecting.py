@@ -153,5 +153,5 @@ def demo(output: Path) -> None:
     click.echo(repr(ships))
     correct, _, false = job.COAST.tally(ships.xyxy)
     found = f"Found {correct} of {job.COAST.ships} planted ships, with {count(false, 'false alarm')}"
-    click.echo(f"{found}. Dark ships: {ships.dark.sum()}.")
+    click.echo(f"{found}. Dark ships: {ships.summary.ais and ships.summary.ais.unmatched}.")
     click.echo("Wrote " + ", ".join(str(output / name) for name in job.OUTPUTS))

@@ -135,7 +135,8 @@ def match(ships: Detections, tracks: Tracks, scene: Scene, skipped: LandMask | N
         for index in sorted(np.flatnonzero(unseen), key=lambda index: xy[index, 1])
         if _was_imaged(scene, xy[index])
     ]
-    return ships, AisScore(len(ship), len(ships) - len(ship), tuple(missed))
+    on_land = int(ships.dark[ships.on_land].sum())
+    return ships, AisScore(len(ship), len(ships) - len(ship) - on_land, on_land, tuple(missed))
 
 
 def _was_imaged(scene: Scene, xy: np.ndarray) -> bool:

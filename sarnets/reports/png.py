@@ -26,7 +26,7 @@ def encode(ships: Detections) -> bytes:
         colour = _GREY if ship["on_land"] else _RED if ship["dark"] else _GREEN
         cv2.rectangle(picture, (left, top), (right, bottom), colour, 1 + (max(picture.shape) > 1200))
         if len(ships) <= 60:
-            caption = f"{ship['score']:.2f}{' dark' * bool(ship['dark'])}"
+            caption = f"{ship['score']:.2f}{' dark' * (colour == _RED)}"
             cv2.putText(
                 picture, caption, (left, max(top - 4, 10)), cv2.FONT_HERSHEY_SIMPLEX, 0.4, colour, 1, cv2.LINE_AA
             )

@@ -97,3 +97,11 @@ def test_skipping_land_keeps_a_narrow_canal(detector, tmp_path, name):
 def test_skipping_land_needs_a_place(detector):
     with pytest.raises(SarnetsError, match="not georeferenced"):
         detector(sea_with((64, 64), []), skip_land=True)
+
+
+def test_an_unmatched_detection_on_land_is_not_counted_as_a_dark_ship(detector, harbour, tmp_path):
+    ((lon, lat),) = reproject(np.array([[402_000, 4_898_500]]), utm()["crs"], None)
+    ais = write(tmp_path / "ais.csv", f"mmsi,time,lat,lon\n1,2024-01-01 00:00:00,{lat},{lon}")
+    ships = detector(harbour, land_mask=write_mask(tmp_path / "land.tif"), ais=ais, time="2024-01-01T00:00Z")
+    assert ships.dark[np.argsort(ships.xmin)].tolist() == [False, True, True]
+    assert ships.summary.facts()["AIS"] == "1 correct, 0 missed, 1 unmatched (and 1 on land), FOM 0.500"

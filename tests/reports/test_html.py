@@ -56,6 +56,13 @@ def test_the_dark_ship_comes_first_and_can_be_shown_alone(show, ships):
     assert page.inner_text("#count") == "1 of 6 ships, 1 dark"
 
 
+def test_what_is_on_land_is_not_shown_as_a_dark_ship(show, ships):
+    page = show(ships.with_columns(on_land=ships.dark))
+    assert column(page, "status") == ["on land"] + ["reporting"] * 5
+    page.check("#dark-only")
+    assert page.inner_text("#count") == "0 of 6 ships, 0 dark"
+
+
 def test_the_table_sorts_and_the_slider_filters(show, ships):
     page = show(ships.with_columns(score=[0.95, 0.9, 0.85, 0.8, 0.75, 0.7]))
     page.click("#by-length_m")
