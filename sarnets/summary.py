@@ -81,7 +81,6 @@ class Summary:
         if ais := self.ais:
             fom = "undefined" if ais.fom is None else f"{ais.fom:.3f}"
             aside = f" (and {ais.unmatched_on_land} on land)" if ais.unmatched_on_land else ""
-            facts["AIS"] = (
-                f"{ais.correct} correct, {len(ais.missed)} missed, {ais.unmatched} unmatched{aside}, FOM {fom}"
-            )
+            counts = f"{ais.correct} correct, {len(ais.missed)} missed, {ais.unmatched} unmatched{aside}"
+            facts["AIS"] = f"{counts}, FOM {fom}"
         return {name: str(fact) for name, fact in facts.items() if fact}

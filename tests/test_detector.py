@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+import rasterio
 from support import assert_found, chip, run_python, sea_with, utm, write, write_tiff
 
 import sarnets
@@ -104,9 +105,43 @@ def test_ships_whose_sea_was_masked_out_are_an_error(detector):
         detector(np.where(SEA > 3, SEA, np.nan))
 
 
-def test_a_fourth_band_hides_nothing(detector):
+def test_an_arrays_fourth_band_hides_nothing(detector):
     grey = cv2.convertScaleAbs(SEA, alpha=13)
     assert_found(detector(np.dstack([grey, grey, grey, np.eye(*grey.shape, dtype=np.uint8)])), PLACES)
+
+
+def write_masked(folder, kind, shown):
+    grey, alpha = cv2.convertScaleAbs(SEA, alpha=13), np.uint8(shown) * 255
+    if kind.endswith("png"):
+        if kind == "placed png":
+            write(folder / "a.png.aux.xml", "<PAMDataset/>")
+        layers = np.dstack([grey, grey, grey, alpha])
+        return write(folder / "a.png", layers.astype(np.uint16) * 257 if kind == "16-bit png" else layers)
+    if kind == "rgba":
+        return write_tiff(folder / "a.tif", np.stack([grey, grey, grey, alpha]))
+    if kind == "float and alpha":
+        return write_tiff(folder / "a.tif", np.stack([SEA, alpha]), alpha="YES")
+    pixels = {"grey": grey, "dB": np.int16(2000 * np.log10(SEA) - 2000), "complex": np.complex64(SEA)}
+    path = write_tiff(folder / "a.tif", pixels.get(kind, np.uint16(SEA * 100)))
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=kind != "msk"), rasterio.open(path, "r+") as file:
+        file.write_mask(shown)
+    return path
+
+
+@pytest.mark.parametrize(
+    "kind", ["counts", "grey", "dB", "complex", "msk", "rgba", "float and alpha", "png", "16-bit png", "placed png"]
+)
+def test_what_a_mask_or_alpha_hides_is_nodata(detector, tmp_path, kind):
+    shown = np.indices(SEA.shape)[1] > 110
+    assert_found(detector(write_masked(tmp_path, kind, shown)), PLACES[1:])
+    with pytest.raises(SarnetsError, match="every pixel is nodata"):
+        detector(write_masked(tmp_path, kind, shown & False))
+
+
+def test_a_fourth_band_that_is_named_as_data_is_not_alpha(detector, tmp_path):
+    bands = np.stack([cv2.convertScaleAbs(SEA, alpha=13)] * 3 + [np.zeros(SEA.shape, np.uint8)])
+    assert_found(detector(write_tiff(tmp_path / "a.tif", bands, ["HH", "HV", "VH", "VV"])), PLACES)
+    assert "of it is nodata" in detector(write_masked(tmp_path, "rgba", np.indices(SEA.shape)[1] < 20)).summary.warning
 
 
 def test_a_given_pixel_size_replaces_a_wrong_one(detector, tmp_path):

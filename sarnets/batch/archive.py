@@ -24,19 +24,7 @@ RECORDS = ".sarnets"
 """Holds a record for each scene: its result's name, a digest of what made it, and its row of the summary."""
 STALE = ".stale"
 """Ends the name of an earlier result whose scene has since failed, so that `*.geojson` does not take it up."""
-SUMMARY_COLUMNS = (
-    "source",
-    "result",
-    "status",
-    "time",
-    "ships",
-    "on_land",
-    "dark",
-    "ais_missed",
-    "fom",
-    "units",
-    "message",
-)
+SUMMARY_COLUMNS = ("source", "result", "status", "time", "ships", "dark", "ais_missed", "fom", "units", "message")
 
 Row = dict[str, Any]
 
@@ -112,12 +100,7 @@ def _process(job: Job, scene: Path, result: Path, digest: str) -> Row:
     ships = job.detector()(scene)
     summary, ais = ships.summary, ships.summary.ais
     row: Row = {"source": str(scene), "result": result.name, "status": "done", "time": summary.time}
-    row |= {
-        "ships": len(ships),
-        "on_land": len(ships[ships.on_land]) or None,
-        "units": summary.units,
-        "message": summary.warning,
-    }
+    row |= {"ships": len(ships), "units": summary.units, "message": summary.warning}
     if ais:
         row |= {"dark": ais.unmatched, "ais_missed": len(ais.missed), "fom": ais.fom and round(ais.fom, 3)}
     # The first record claims the name and voids any old one, so a kill cannot pair a result with the wrong digest.

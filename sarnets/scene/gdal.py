@@ -2,13 +2,15 @@
 
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.enums import ColorInterp
+from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from sarnets.errors import InputError, first_line
@@ -87,7 +89,7 @@ class FileRaster(Raster):
         elif dataset.colorinterp[index] == ColorInterp.palette and self.dtype == np.uint8:
             colours = dataset.colormap(index + 1)
             table = np.array([[colours.get(value, (0,) * 4) for value in range(256)]], np.uint8)
-            self.palette = rasters.to_grey(table)[0]
+            self.palette = rasters.to_grey(table)[0] * (table[0, :, 3] > 0)
             self.nodata = None
         elif pair := self._i_and_q(index, asked=band is not None):
             self.indexes, self.dtype, self.band = (
@@ -103,6 +105,33 @@ class FileRaster(Raster):
             and self.dtype == _dtype(dataset, index)
             and (self.scale, self.offset) == (1, 0)
         )
+        self.files = ExitStack()
+        self.files.enter_context(closing(dataset))
+        self.read_mask = self._mask(location, index + 1, sidecars)
+        if self.read_mask and self.nodata is None:
+            self.nodata = rasters.blank(self.dtype)
+
+    def _mask(self, location: str, band: int, sidecars: bool) -> Callable[..., np.ndarray] | None:
+        """What reads a window of the file's mask or alpha band, in which 0 is nodata."""
+
+        def alone(suffix: str) -> Any:
+            return self.files.enter_context(closing(open_dataset(location + suffix, f"{self.name}{suffix}", 1, False)))
+
+        # GDAL would open a `.msk` in any format, VRT too. So it is asked with no sidecar in sight.
+        bare = alone("") if sidecars else self.dataset
+        with reading(self.name):
+            if bare.mask_flag_enums[band - 1] == [MaskFlags.per_dataset]:
+                return partial(bare.read_masks, band)
+        if sidecars and Path(f"{location}.msk").is_file():
+            beside = alone(".msk")
+            if beside.shape != self.shape:
+                raise InputError(f"{self.name}.msk: is not of its image's size")
+            return partial(beside.read, min(band, beside.count))
+        # GDAL calls the last of any four 8-bit bands alpha, so one that is named otherwise, or asked for, is data.
+        is_alpha = self.dataset.colorinterp[-1] == ColorInterp.alpha and band != self.dataset.count
+        if is_alpha and "alpha" in (self.dataset.descriptions[-1] or "alpha").lower():
+            return partial(self.dataset.read, self.dataset.count)
+        return None
 
     def _i_and_q(self, index: int, asked: bool) -> list[int] | None:
         """The numbers of the two bands that make this one complex, by their names or their values."""
@@ -128,9 +157,12 @@ class FileRaster(Raster):
         window = tuple(part.indices(side)[:2] for part, side in zip((rows, columns), self.shape, strict=True))
         with reading(self.name, GDAL_CACHEMAX=self.cache_bytes):
             if self.is_plain:
-                return self.dataset.read(self.indexes[0], window=window, out=out)
-            pixels = self._combined(self.dataset.read(self.indexes, window=window))
-        if out is not None:
+                pixels = self.dataset.read(self.indexes[0], window=window, out=out)
+            else:
+                pixels = self._combined(self.dataset.read(self.indexes, window=window))
+            if self.read_mask:
+                pixels[self.read_mask(window=window) == 0] = rasters.blank(self.dtype)
+        if out is not None and not self.is_plain:
             out[:] = pixels
         return pixels
 
@@ -143,4 +175,4 @@ class FileRaster(Raster):
         return np.where(bands[0] == self.dataset.nodatavals[self.indexes[0] - 1], np.nan, scaled)
 
     def close(self) -> None:
-        self.dataset.close()
+        self.files.close()

@@ -36,10 +36,11 @@ class Raster(ABC):
 class ArrayRaster(Raster):
     def __init__(self, pixels: np.ndarray, band: Band = None, name: str = "array") -> None:
         """`pixels` is `[rows, columns]`, with any bands first or last. 8-bit triples are red, green and blue."""
-        if np.ma.isMaskedArray(pixels):
-            pixels = np.ma.filled(pixels, np.nan if pixels.dtype.kind == "f" else 0)
         if pixels.ndim not in (2, 3) or not pixels.size or pixels.dtype.kind not in "uifc":
             raise InputError(f"{name}: expected numbers of shape [rows, columns], not {pixels.dtype} {pixels.shape}")
+        if np.ma.is_masked(pixels):
+            self.nodata = blank(pixels.dtype)
+        pixels = np.ma.filled(pixels, self.nodata)
         pixels = np.atleast_3d(pixels.astype(pixels.dtype.newbyteorder("="), copy=False))
         if pixels.shape[2] > 4 and pixels.shape[0] < pixels.shape[2]:
             pixels = np.moveaxis(pixels, 0, -1)
@@ -59,6 +60,11 @@ class ArrayRaster(Raster):
             return self.pixels[rows, columns]
         out[:] = self.pixels[rows, columns]
         return out
+
+
+def blank(dtype: np.dtype) -> float:
+    """What a masked pixel is read as: a value that is nodata in any units."""
+    return np.iinfo(dtype).min if dtype.kind in "ui" else math.nan
 
 
 def check_size(shape: tuple[int, ...], bands: int, name: object) -> None:
@@ -87,7 +93,7 @@ def choose_band(names: list[str | None], band: Band, source: object) -> int:
 
 
 def to_grey(colours: np.ndarray) -> np.ndarray:
-    """8-bit `[rows, columns, 3 or 4]` as grey. A fourth band may be data and not transparency, so it hides nothing."""
+    """8-bit `[rows, columns, 3 or 4]` as grey. Only a file can say that a fourth band is transparency."""
     return cv2.cvtColor(np.ascontiguousarray(colours), cv2.COLOR_RGB2GRAY)
 
 

@@ -88,14 +88,16 @@ class Scan:
 
     def _check_content(self, results: list[_Result]) -> str | None:
         lowest, highest = min(r.extremes[0] for r in results), max(r.extremes[1] for r in results)
-        if highest == 0 and (self.scene.units != "grey" or self.scene.raster.nodata is not None):
+        is_grey = self.scene.units == "grey"
+        zero_is_nodata = not is_grey or self.scene.raster.nodata is not None
+        if highest == 0 and zero_is_nodata:
             raise InputError(f"{self.scene.name}: every pixel is nodata")
         if lowest == highest:
             return "every pixel has the same value, so no ship could show"
         nodata = np.mean([result.nodata_share for result in results])
-        if nodata <= _MOSTLY or self.scene.units == "grey":
+        if nodata <= _MOSTLY or not zero_is_nodata:
             return None
-        if not any(result.has_background for result in results):
+        if not is_grey and not any(result.has_background for result in results):
             raise InputError(
                 f"{self.scene.name}: is about {nodata:.0%} nodata, in specks with no sea to compare ships to"
             )

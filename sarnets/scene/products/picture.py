@@ -49,5 +49,7 @@ def read(request: Request) -> Product | None:
     if pixels is None or b"premature end" in logs.lower():
         raise InputError(f"{path}: is a damaged or truncated {kind}")
     if pixels.ndim == 3:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
+        colours, alpha = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), pixels[..., 3:]
+        # A BMP's fourth byte is often padding.
+        pixels = colours if alpha.all() or kind == "BMP" else np.ma.masked_array(colours, np.repeat(alpha == 0, 3, 2))
     return Product(kind, ArrayRaster(pixels, request.band, str(path)))
