@@ -105,29 +105,30 @@ def _speckle_shape(patches: np.ndarray) -> tuple[float, float]:
     return math.log(p95 / p5), float(exponents[np.argmin(np.nan_to_num(miss, nan=np.inf))])
 
 
-def to_amplitude(pixels: np.ndarray, units: str, nodata: float | None) -> np.ndarray:
-    """uint8 for grey, and else float32."""
-    missing = pixels == nodata if nodata is not None and not math.isnan(nodata) else None
+def to_amplitude(pixels: np.ndarray, units: str, nodata: float | None, out: np.ndarray | None = None) -> np.ndarray:
+    """uint8 for grey, and else float32. `out` may be `pixels` itself."""
+    missing = pixels == nodata if nodata is not None and not math.isnan(nodata) else np.zeros(pixels.shape, bool)
     if units == "grey":
-        return pixels if missing is None else pixels * ~missing
+        return np.multiply(pixels, ~missing, out=out)
+    values = np.empty(pixels.shape, np.float32) if out is None else out
     with np.errstate(all="ignore"):
-        values = (
-            np.abs(pixels).astype(np.float32, copy=False) if pixels.dtype.kind == "c" else pixels.astype(np.float32)
-        )
-        if units.startswith("db"):
-            values[_is_zero_fill(pixels) | (pixels == -9999)] = np.nan
-            if missing is not None:
-                values[missing] = np.nan
-            values *= math.log(10) / (20 * _STEPS_PER_DB[units])
-            limit = _DB_RANGE * math.log(10) / 20
-            if np.any((values > 2 * limit) & (values < _HIGHEST)):
+        if pixels.dtype.kind == "c":
+            np.abs(pixels, out=values)
+        elif steps := _STEPS_PER_DB.get(units):
+            missing |= _is_zero_fill(pixels)
+            limit = 2 * _DB_RANGE * steps
+            if np.fmax.reduce(pixels, axis=None) > limit and np.any((pixels > limit) & (pixels < _HIGHEST) & ~missing):
                 raise ValueError(f"has values past {2 * _DB_RANGE:.0f}, so it is not in dB: give --units")
-            values[values < _LOWEST_DB * math.log(10) / 20] = np.nan
-            np.exp(values, out=values)
+            np.exp(np.multiply(pixels, math.log(10) / (20 * steps), out=values, dtype=np.float32), out=values)
         elif units == "power":
-            np.sqrt(values, out=values)
-    values[~((values > 0) & (values < _HIGHEST))] = 0
-    if missing is not None:
+            np.sqrt(pixels, out=values, dtype=np.float32)
+        else:
+            values[:] = pixels
+    # Each step is one quick pass, since a whole scene has 400 million pixels.
+    cv2.patchNaNs(values, 0)
+    cv2.threshold(values, 10 ** (_LOWEST_DB / 20) if units in _STEPS_PER_DB else 0, 0, cv2.THRESH_TOZERO, values)
+    cv2.threshold(values, _HIGHEST, 0, cv2.THRESH_TOZERO_INV, values)
+    if missing.any():
         values[missing] = 0
     return values
 

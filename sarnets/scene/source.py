@@ -99,12 +99,14 @@ class Scene:
         step = max(_CHUNK_PX // (out.shape[1] * across * down), 8)
         for first in range(0, len(out), step):
             chunk = out[first : first + step]
-            pixels = self.raster.read(slice((top + first) * down, (top + first + len(chunk)) * down), columns)
+            rows, in_place = slice((top + first) * down, (top + first + len(chunk)) * down), across == down == 1
+            pixels = self.raster.read(rows, columns, chunk if in_place and self.raster.dtype == out.dtype else None)
             try:
-                amplitude = radiometry.to_amplitude(pixels, self.units, nodata)
+                amplitude = radiometry.to_amplitude(pixels, self.units, nodata, chunk if in_place else None)
             except ValueError as error:
                 raise InputError(f"{self.name}: {error}") from None
-            chunk[:] = radiometry.multilook(amplitude, self.looks_xy)
+            if not in_place:
+                chunk[:] = radiometry.multilook(amplitude, self.looks_xy)
         return out
 
     def strips(self, spans: Sequence[tuple[int, int]]) -> Iterator[np.ndarray]:
