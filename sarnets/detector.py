@@ -1,11 +1,15 @@
 """From a file or an array to its ships: the one path that the command line, Python and evaluation all take."""
 
+import copy
 import dataclasses
 import functools
+import itertools
 import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +25,8 @@ from sarnets.scene.scan import Scan
 from sarnets.scene.source import Scene, Source
 from sarnets.summary import Summary
 from sarnets.times import to_text
+
+T = TypeVar("T")
 
 
 class Detector:
@@ -45,14 +51,14 @@ class Detector:
     ) -> None:
         self.options, self.progress = Options(**options), progress
         self.runner = open_runner(model, threads, delegate)
-        self.card = self.runner.card
+        self.card, self.threads = self.runner.card, self.runner.threads
         self._land_mask = functools.lru_cache(maxsize=1)(land.open_mask)
 
     def __call__(self, source: Source, **overrides: Any) -> Detections:
         started = time.perf_counter()
         options = dataclasses.replace(self.options, **overrides) if overrides else self.options
         threshold = options.threshold or self.card.threshold
-        with Scene(source, options, self.runner.threads) as scene:
+        with Scene(source, options, self.threads) as scene:
             if (options.skip_land or options.land_mask) and not scene.locator:
                 raise InputError(f"{scene.name}: is not georeferenced, so no land mask can be laid on it")
             mask = self._land_mask(str(options.land_mask or "")) if scene.locator else None
@@ -62,7 +68,7 @@ class Detector:
 
                 tracks = ais.tracks_in(scene, Path(options.ais))
             skip = functools.partial(mask.hides, scene.locator) if mask and options.skip_land else None
-            outcome = Scan(scene, self.runner, options, threshold, skip).run(self.progress)
+            outcome = Scan(scene, self.runner, options, threshold, self.threads, skip).run(self.progress)
 
             acquired = to_text(scene.time) if scene.time else None
             found = decoding.clipped(_in_stored_pixels(outcome.ships, scene.looks_xy), scene.size_wh)
@@ -105,6 +111,28 @@ class Detector:
         ships.summaries = (summary,)
         return ships
 
+    def each(self, paths: Iterable[str | PathLike[str]]) -> Iterator[Detections]:
+        """The ships of each file or product, in order. For chips this is faster than a call for each."""
+        return self.share_out(Detector.__call__, [(Path(path),) for path in paths])
+
+    def share_out(self, work: Callable[..., T], tasks: Iterable[tuple]) -> Iterator[T]:
+        """`work(detector, *task)` for each task in order. A task starts with its scene's path.
+
+        Chips are too small to split, so each core takes its own. A scene gets them all, and the memory.
+        """
+        on_one_core = copy.copy(self)
+        on_one_core.threads = 1
+        for are_chips, group in itertools.groupby(tasks, lambda task: _is_chip(task[0])):
+            if len(some := list(group)) > 4 * self.threads and are_chips:
+                with ThreadPoolExecutor(self.threads) as pool:
+                    yield from pool.map(lambda task: work(on_one_core, *task), some)
+            else:
+                yield from (work(self, *task) for task in some)
+
+
+def _is_chip(path: Path) -> bool:
+    return path.suffix.lower() in (".jpg", ".jpeg", ".png", ".bmp") and path.is_file() and path.stat().st_size < 2**21
+
 
 def _in_stored_pixels(ships: decoding.Candidates, looks_xy: tuple[int, int]) -> decoding.Candidates:
     if looks_xy == (1, 1):
@@ -116,5 +144,5 @@ def detect(source: Source, model: Any = DEFAULT_MODEL, **settings: Any) -> Detec
     """The ships in an array, a chip, a product, or a folder of them. `settings` are `Detector`'s."""
     detector = Detector(model, **settings)
     if isinstance(source, str | PathLike) and Path(source).is_dir():
-        return Detections.concatenate([detector(path) for path in find_scenes(Path(source))])
+        return Detections.concatenate(list(detector.each(find_scenes(Path(source)))))
     return detector(source)

@@ -187,6 +187,12 @@ def test_resize_reports_in_the_pixels_of_the_input(detector):
     assert_found(detector(SEA, resize=384), PLACES)
 
 
+def test_many_chips_run_side_by_side_and_come_back_in_order(detector, scene, tmp_path):
+    chips = [write(tmp_path / f"{n}.png", chip(n, (160 + 32 * (n % 3), 128))[0]) for n in range(12)]
+    paths = [*chips, scene, *chips[:2]]
+    assert list(map(list, sarnets.Detector(threads=2).each(paths))) == [list(detector(path)) for path in paths]
+
+
 def test_a_folder_gives_one_table(tmp_path):
     for name in ("a/one.png", "two.PNG"):
         write(tmp_path / name, chip()[0])

@@ -13,6 +13,7 @@ from typing import Any
 import sarnets
 from sarnets.batch import jobs
 from sarnets.batch.jobs import Job
+from sarnets.detector import Detector
 from sarnets.errors import InputError, OutputError, SarnetsError
 from sarnets.files import atomic
 from sarnets.reports import csv
@@ -96,8 +97,8 @@ def _write_summary(folder: Path, rows: Iterable[Row]) -> None:
         draft.write_bytes(csv.encode_rows(SUMMARY_COLUMNS, (map(row.get, SUMMARY_COLUMNS) for row in rows)))
 
 
-def _process(job: Job, scene: Path, result: Path, digest: str) -> Row:
-    ships = job.detector()(scene)
+def _process(detector: Detector, scene: Path, result: Path, digest: str) -> Row:
+    ships = detector(scene)
     summary, ais = ships.summary, ships.summary.ais
     row: Row = {"source": str(scene), "result": result.name, "status": "done", "time": summary.time}
     row |= {"ships": len(ships), "units": summary.units, "message": summary.warning}

@@ -5,7 +5,6 @@ import functools
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from sarnets.detector import Detector
 from sarnets.errors import InputError, SarnetsError, first_line, require
 from sarnets.options import Options
 from sarnets.runtime.catalog import DEFAULT_MODEL, PRESETS
-from sarnets.runtime.runners import model_path, usable_cores
+from sarnets.runtime.runners import model_path
 
 _log = logging.getLogger(__name__)
 _loading = threading.Lock()
@@ -68,21 +67,19 @@ def _load(job: Job) -> Detector:
 def each(
     work: Callable[..., Any], job: Job, tasks: Sequence[tuple], scheduler: str | None
 ) -> Iterator[tuple[int, Any]]:
-    """Each task's index with `work(job, *task)` or its `SarnetsError`, as they finish. A task starts with its scene."""
-    cores = job.threads or usable_cores()
-    # Chips are too small to share out, so each core takes its own. A scene gets them all, and the memory.
-    side_by_side = len(tasks) > 4 * cores and not job.delegate and all(_is_chip(task[0]) for task in tasks)
-    job = dataclasses.replace(job, threads=1) if side_by_side and not scheduler else job
+    """Each task's index with `work(detector, *task)` or its `SarnetsError`, as they finish.
+
+    A task starts with its scene's path.
+    """
     # A bad model is one error, not one for each scene. Only the workers need have the accelerator.
-    (dataclasses.replace(job, delegate=None) if scheduler else job).detector()
+    detector = (dataclasses.replace(job, delegate=None) if scheduler else job).detector()
+    outcomes: Iterator[tuple[int, Any]]
     if scheduler:
         # Dask already runs a task on each of a worker's cores.
         remote = dataclasses.replace(job.anchored(), threads=job.threads or 1, progress=False)
         outcomes = _on_cluster(work, remote, tasks, scheduler)
-    elif side_by_side:
-        outcomes = _in_threads(functools.partial(_guarded, work, job), tasks, cores)
     else:
-        outcomes = ((index, _guarded(work, job, *task)) for index, task in enumerate(tasks))
+        outcomes = enumerate(detector.share_out(functools.partial(_guarded, work), tasks))
     if job.progress and len(tasks) > 1:
         from tqdm import tqdm
 
@@ -90,24 +87,19 @@ def each(
     return outcomes
 
 
-def _is_chip(path: Path) -> bool:
-    return path.suffix.lower() in (".jpg", ".jpeg", ".png", ".bmp") and path.is_file() and path.stat().st_size < 2**21
-
-
-def _in_threads(call: Callable[..., Any], tasks: Sequence[tuple], threads: int) -> Iterator[tuple[int, Any]]:
-    with ThreadPoolExecutor(threads) as pool:
-        yield from enumerate(pool.map(lambda task: call(*task), tasks))
-
-
-def _guarded(work: Callable[..., Any], job: Job, scene: Path, *more: Any) -> Any:
+def _guarded(work: Callable[..., Any], detector: Detector, scene: Path, *more: Any) -> Any:
     try:
-        return work(job, scene, *more)
+        return work(detector, scene, *more)
     except SarnetsError as error:
         # Without its traceback, which would keep the scene's pixels alive.
         return type(error)(str(error))
     except Exception as error:
         _log.debug("%s failed", scene, exc_info=True)
         return SarnetsError(f"{scene}: failed with {type(error).__name__}: {first_line(error)}")
+
+
+def _on_worker(work: Callable[..., Any], job: Job, *task: Any) -> Any:
+    return _guarded(work, job.detector(), *task)
 
 
 def _on_cluster(work: Callable[..., Any], job: Job, tasks: Sequence[tuple], address: str) -> Iterator[tuple[int, Any]]:
@@ -120,18 +112,18 @@ def _on_cluster(work: Callable[..., Any], job: Job, tasks: Sequence[tuple], addr
         if not client.nthreads():
             _log.warning("%s has no workers yet: waiting for one", address)
         # A partial keeps Dask from taking our dataclasses and tuples apart as a graph.
-        calls = (functools.partial(_guarded, work, job, scene.absolute(), *more) for scene, *more in tasks)
+        calls = (functools.partial(_on_worker, work, job, scene.absolute(), *more) for scene, *more in tasks)
         index_of = {client.submit(call, pure=False): index for index, call in enumerate(calls)}
         for future in distributed.as_completed(list(index_of), loop=client.loop):
             index = index_of.pop(future)
             try:
                 yield index, future.result()
-            except Exception as error:  # Its workers died, or lack sarnets.
+            except Exception as error:  # Its workers died, or lack sarnets or the model.
                 yield index, SarnetsError(f"{tasks[index][0]}: failed on the cluster: {first_line(error)}")
 
 
-def _detect(job: Job, scene: Path, name: str) -> Detections:
-    ships = job.detector()(scene)
+def _detect(detector: Detector, scene: Path, name: str) -> Detections:
+    ships = detector(scene)
     return ships.with_columns(source=name, summaries=[dataclasses.replace(ships.summary, source=name)])
 
 

@@ -59,6 +59,7 @@ class Scan:
     runner: Runner
     options: Options
     threshold: float
+    threads: int
     skip: Skip | None = None
 
     def run(self, progress: bool = False) -> Outcome:
@@ -74,10 +75,10 @@ class Scan:
             for strip, down in zip(strips, rows, strict=True)
             for across in columns
         )
-        workers = min(self.runner.threads, len(rows) * len(columns))
+        workers = min(self.threads, len(rows) * len(columns))
 
         def work(piece: _Piece) -> _Result:
-            return self._tile(piece, layout, self.runner.threads // workers)
+            return self._tile(piece, layout, self.threads // workers)
 
         results = list(
             _in_order(work, pieces, workers, max(len(columns), 2 * workers)) if workers > 1 else map(work, pieces)

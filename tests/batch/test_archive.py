@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import chip, write
 
-from sarnets import SarnetsError
+from sarnets import Detector, SarnetsError
 from sarnets.batch import Job, detect_archive, detect_each
 from sarnets.options import Options
 from sarnets.scene.products import find_scenes
@@ -82,7 +82,7 @@ def test_a_mistyped_option_costs_no_result(archive, tmp_path):
 def test_an_interrupted_rerun_does_not_vouch_for_old_results(archive, tmp_path, monkeypatch):
     detect_archive(Job(), archive[:2], tmp_path)
     write(archive[1], chip(5)[0])
-    monkeypatch.setattr(Job, "detector", lambda _: sys.exit)
+    monkeypatch.setattr(Detector, "__call__", lambda *_: sys.exit())
     with pytest.raises(SystemExit):
         detect_archive(Job(), archive[:2], tmp_path)
     assert statuses(summary_of(tmp_path)) == ["skipped", "pending"]
@@ -92,11 +92,6 @@ def test_a_later_scene_of_the_same_name_leaves_the_earlier_result(archive, tmp_p
     names = [detect_archive(Job(), [scene], tmp_path / "out")[0]["result"].lower() for scene in archive[:2]]
     assert names[0] == "bay.geojson" != names[1]
     assert len((tmp_path / "out" / "summary.csv").read_text().splitlines()) == 3
-
-
-def test_many_chips_run_side_by_side_and_come_back_in_order(archive):
-    chips = [scene for scene in archive if scene.suffix == ".png"]
-    assert list(map(list, detect_each(Job(threads=2), chips * 5))) == list(map(list, detect_each(Job(), chips))) * 5
 
 
 def test_pictures_do_not_replace_the_chips(archive, tmp_path):
