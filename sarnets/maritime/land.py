@@ -1,23 +1,19 @@
 """Land masks: the global one, or the user's polygons or raster."""
 
-import importlib.util
-import io
 import json
 import threading
-import zipfile
 from abc import ABC, abstractmethod
-from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sarnets.errors import InputError, MissingFileError, OutputError, SarnetsError, first_line
-from sarnets.files import atomic
+from sarnets.errors import InputError, MissingFileError, SarnetsError, first_line
 from sarnets.scene import earth, geolocation
 from sarnets.scene.geolocation import Locator
 
+_GLOBAL = Path(__file__).with_name("data") / "land-1km.tif"
+_GLOBAL_MARGIN_M = 2000.0
 _SAMPLE_M = 400.0
 _BEARINGS = np.radians(np.arange(0, 360, 30))
 _RING = np.column_stack([np.sin(_BEARINGS), np.cos(_BEARINGS)])
@@ -48,67 +44,9 @@ class LandMask(ABC):
         count = int(np.max((grown[2:] - grown[:2]) * sides_m) / _SAMPLE_M) + 2
         return self.covers_area(locator.to_lonlat(geolocation.grid(tuple(grown), count)))
 
+    @abstractmethod
     def covers_area(self, lonlat: np.ndarray) -> bool:
-        """Whether all that a grid of points spans is land. A mask with finer detail than the grid must look between."""
-        return bool(self.covers(lonlat).all())
-
-
-class GlobalMask(LandMask):
-    """NOAA's GLOBE at 1 km, from the `global-land-mask` package.
-
-    Importing that package unpacks 0.9 GB. So its array is streamed once into a cache of one-degree bands of bits.
-    """
-
-    margin_m = 2000.0
-    _CELLS_PER_DEGREE = 120
-
-    def __init__(self) -> None:
-        self.bands: dict[int, np.ndarray] = {}
-
-    @cached_property
-    def cache(self) -> zipfile.ZipFile:
-        import platformdirs
-
-        path = platformdirs.user_cache_path("sarnets") / "land-1km-v1.zip"
-        with suppress(OSError, zipfile.BadZipFile):
-            return zipfile.ZipFile(io.BytesIO(path.read_bytes()))
-        content = self._pack()
-        with suppress(OutputError), atomic(path) as draft:  # A read-only home costs time, and nothing else.
-            draft.write_bytes(content.getvalue())
-        return zipfile.ZipFile(content)
-
-    def _pack(self) -> io.BytesIO:
-        package: Any = importlib.util.find_spec("global_land_mask")
-        content, band_cells = io.BytesIO(), 360 * self._CELLS_PER_DEGREE**2
-        with (
-            zipfile.ZipFile(Path(package.origin).with_name("globe_combined_mask_compressed.npz")) as source,
-            source.open("mask.npy") as is_sea,
-            zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as cache,
-        ):
-            np.lib.format.read_magic(is_sea)
-            np.lib.format.read_array_header_1_0(is_sea)
-            for band in range(180):
-                cache.writestr(str(band), np.packbits(np.frombuffer(is_sea.read(band_cells), bool)).tobytes())
-        return content
-
-    def _band(self, index: int) -> np.ndarray:
-        bits = self.bands.get(index)
-        if bits is None:
-            bits = np.frombuffer(self.cache.read(str(index)), np.uint8)
-            self.bands = {**dict(list(self.bands.items())[-11:]), index: bits}
-        return bits
-
-    def covers(self, lonlat: np.ndarray) -> np.ndarray:
-        across = 360 * self._CELLS_PER_DEGREE
-        column = ((lonlat[:, 0] + 180) * self._CELLS_PER_DEGREE).astype(int) % across
-        band, row = np.divmod(
-            ((90 - lonlat[:, 1]) * self._CELLS_PER_DEGREE).astype(int).clip(0, across // 2 - 1), self._CELLS_PER_DEGREE
-        )
-        cell, land = row * across + column, np.empty(len(lonlat), bool)
-        for index in np.unique(band).tolist():
-            within = cell[band == index]
-            land[band == index] = (self._band(index)[within // 8] >> (7 - within % 8)) & 1 == 0
-        return land
+        """Whether all that a grid of points spans is land."""
 
 
 class PolygonMask(LandMask):
@@ -155,7 +93,7 @@ class RasterMask(LandMask):
 
     _BLOCK_PX = 1024
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, least_margin_m: float = LandMask.margin_m) -> None:
         from sarnets.scene import gdal
 
         self.raster = gdal.FileRaster(str(path.resolve()), path, 1)
@@ -163,7 +101,7 @@ class RasterMask(LandMask):
         locator = geolocation.from_dataset(self.raster.dataset, path)
         if not isinstance(locator, geolocation.AffineLocator):
             raise ValueError("it has no coordinate system and transform")
-        self.locator, self.margin_m = locator, max(self.margin_m, 1.5 * max(locator.pixel_size_m()))
+        self.locator, self.margin_m = locator, max(least_margin_m, 1.5 * max(locator.pixel_size_m()))
         self.reach_px = self.margin_m / min(locator.pixel_size_m()) + 1
 
     def _cells(self, lonlat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -197,10 +135,10 @@ class RasterMask(LandMask):
         return bool(reached.all() and self._land_round(xy).all())
 
 
-def open_mask(file: str) -> LandMask:
+def open_mask(file: str = "") -> LandMask:
     """The global mask, or the user's GeoJSON, shapefile or raster."""
     if not file:
-        return GlobalMask()
+        return RasterMask(_GLOBAL, _GLOBAL_MARGIN_M)
     path = Path(file)
     if not path.is_file():
         raise MissingFileError(f"{path}: no such land mask")

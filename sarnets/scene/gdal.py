@@ -161,7 +161,7 @@ class FileRaster(Raster):
             else:
                 pixels = self._combined(self.dataset.read(self.indexes, window=window))
             if self.read_mask:
-                pixels[self.read_mask(window=window) == 0] = rasters.blank(self.dtype)
+                pixels[self.read_mask(window=window) == 0] = self.nodata
         if out is not None and not self.is_plain:
             out[:] = pixels
         return pixels

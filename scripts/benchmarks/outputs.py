@@ -1,9 +1,6 @@
 """What follows the network: merging, the formats, land and AIS."""
 
-import os
-import tempfile
 import zipfile
-from unittest import mock
 
 import duckdb
 import numpy as np
@@ -18,7 +15,7 @@ from sarnets.scene import merging as merge
 from sarnets.scene import simulated_files
 
 _FIRST_LOOK = (
-    "import numpy; from sarnets.maritime import land; land.GlobalMask().is_inland(numpy.array([[-3.7, 40.4]]))"
+    "import numpy, rasterio; from sarnets.maritime import land; land.open_mask().is_inland(numpy.array([[-3.7, 40.4]]))"
 )
 
 
@@ -45,9 +42,7 @@ def formats(bench):
 
 def land(bench):
     bench.command("without the mask", program=("-c", _FIRST_LOOK.rpartition(";")[0]))
-    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
-        bench.command("the mask's first use", program=("-c", _FIRST_LOOK), runs=1)
-        bench.command("its later uses", program=("-c", _FIRST_LOOK))
+    bench.command("with it", program=("-c", _FIRST_LOOK))
 
 
 def ais(bench):

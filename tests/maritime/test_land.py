@@ -5,7 +5,7 @@ import pytest
 import rasterio
 import shapefile
 import shapely
-from support import run_python, sea_with, utm, write, write_tiff
+from support import sea_with, utm, write, write_tiff
 
 from sarnets import SarnetsError
 from sarnets.maritime import land
@@ -22,12 +22,7 @@ MADRID, BISCAY, BREST_QUAY, FIJI_SEA, SIBERIA_AT_180 = (
 
 def test_the_global_mask_knows_inland_from_sea_and_spares_a_berth():
     places = np.array([MADRID, BISCAY, BREST_QUAY, FIJI_SEA, SIBERIA_AT_180, (0, -90), (0, 90)])
-    assert land.GlobalMask().is_inland(places).tolist() == [True, False, False, False, True, True, False]
-
-
-def test_a_home_that_cannot_be_written_does_not_stop_a_run(tmp_path):
-    code = f"import numpy; from sarnets.maritime import land; print(land.GlobalMask().covers(numpy.array([{MADRID}])))"
-    assert run_python(code, XDG_CACHE_HOME=str(write(tmp_path / "a file", ""))).stdout == "[ True]\n"
+    assert land.open_mask().is_inland(places).tolist() == [True, False, False, False, True, True, False]
 
 
 @pytest.fixture(scope="module")
