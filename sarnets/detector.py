@@ -53,6 +53,7 @@ class Detector:
         self.runner = open_runner(model, threads, delegate)
         self.card, self.threads = self.runner.card, self.runner.threads
         self._land_mask = functools.lru_cache(maxsize=1)(land.open_mask)
+        self._ais_file = functools.lru_cache(maxsize=1)(_open_ais)
 
     def __call__(self, source: Source, **overrides: Any) -> Detections:
         started = time.perf_counter()
@@ -66,7 +67,7 @@ class Detector:
             if options.ais:
                 from sarnets.maritime import ais
 
-                tracks = ais.tracks_in(scene, Path(options.ais))
+                tracks = ais.tracks_in(scene, self._ais_file(Path(options.ais)))
             skip = functools.partial(mask.hides, scene.locator) if mask and options.skip_land else None
             outcome = Scan(scene, self.runner, options, threshold, self.threads, skip).run(self.progress)
 
@@ -128,6 +129,12 @@ class Detector:
                     yield from pool.map(lambda task: work(on_one_core, *task), some)
             else:
                 yield from (work(self, *task) for task in some)
+
+
+def _open_ais(path: Path) -> Any:
+    from sarnets.maritime.ais_files import AisFile  # Only here, since DuckDB is slow to import.
+
+    return AisFile(path)
 
 
 def _is_chip(path: Path) -> bool:

@@ -2,7 +2,6 @@
 
 import itertools
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,7 @@ from scipy.sparse import csgraph
 
 from sarnets.detections import Detections
 from sarnets.errors import InputError
-from sarnets.maritime import ais_files
-from sarnets.maritime.ais_files import Reports
+from sarnets.maritime.ais_files import AisFile, Reports, Vicinity
 from sarnets.maritime.land import LandMask
 from sarnets.scene import earth, geolocation
 from sarnets.scene.source import Scene
@@ -44,7 +42,7 @@ class Tracks:
     gate_m: np.ndarray
 
 
-def tracks_in(scene: Scene, path: Path) -> Tracks:
+def tracks_in(scene: Scene, file: AisFile) -> Tracks:
     if not scene.locator:
         raise InputError(f"{scene.name}: is not georeferenced, so it cannot be matched with AIS")
     if not scene.time:
@@ -54,9 +52,11 @@ def tracks_in(scene: Scene, path: Path) -> Tracks:
     lon_reach, lat_reach = np.abs((footprint - centre + 180) % 360 - 180).max(axis=0)
     narrowing = np.cos(np.radians(min(np.abs(footprint[:, 1]).max() + _REACH_DEG, 90)))
     reach = (min(lon_reach + _REACH_DEG / narrowing, 180), lat_reach + _REACH_DEG)
-    reports = ais_files.read(path, ais_files.Vicinity(scene.time, REPORTS_WITHIN_S, tuple(centre), reach))
+    reports = file.near(Vicinity(scene.time, REPORTS_WITHIN_S, tuple(centre), reach))
     if (gap := np.abs(reports.seconds).min()) > COVERED_WITHIN_S:
-        raise InputError(f"{path}: does not cover the scene's time: its nearest report is {gap / 60:.0f} minutes away")
+        raise InputError(
+            f"{file.path}: does not cover the scene's time: its nearest report is {gap / 60:.0f} minutes away"
+        )
 
     ends = np.flatnonzero(np.diff(reports.mmsi, prepend=-1, append=-1)).tolist()
     ships = [slice(*pair) for pair in itertools.pairwise(ends)]

@@ -7,6 +7,8 @@ import itertools
 import re
 import shutil
 import tempfile
+import threading
+import weakref
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -74,24 +76,59 @@ class Vicinity:
     reach_deg: tuple[float, float]
 
 
-def read(path: Path, vicinity: Vicinity) -> Reports:
-    """The reports in a vicinity. A file with none there is an error that says what it does cover."""
-    if not path.is_file():
-        raise MissingFileError(f"{path}: no such AIS file")
+class AisFile:
+    """One scene needs only a pass over the text. From a second scene on, the rows are kept parsed, on disk."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.turn = path, threading.Lock()
+        self.version: tuple[int, int] | None = None
+        self.parsed: Path | None = None
+
+    def near(self, vicinity: Vicinity) -> Reports:
+        """The reports in a vicinity. A file with none there is an error that says what it does cover."""
+        if not self.path.is_file():
+            raise MissingFileError(f"{self.path}: no such AIS file")
+        with self.turn, _database(self.path) as database:
+            status = self.path.stat()
+            if self.version != (version := (status.st_size, status.st_mtime_ns)):
+                self.version, self.parsed = version, None
+                with _text_as_reports(database, self.path):
+                    return _select(database, vicinity, self.path)
+            self.parsed = self.parsed or self._parse()
+            database.read_parquet(glob.escape(str(self.parsed))).create_view("reports")
+            return _select(database, vicinity, self.path)
+
+    def _parse(self) -> Path:
+        folder = tempfile.mkdtemp(prefix="sarnets-ais-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        with _database(self.path) as database, _text_as_reports(database, self.path):
+            database.view("reports").write_parquet(str(parsed := Path(folder, "reports.parquet")))
+        return parsed
+
+
+@contextmanager
+def _database(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    """DuckDB set up for our use, with its failures as one line that names the file."""
     settings = {"autoinstall_known_extensions": "false", "memory_limit": "600MB", "temp_directory": ""}
     try:
-        with _unpacked(path) as files, duckdb.connect(config=settings) as database:  # type: ignore[arg-type]
+        with duckdb.connect(config=settings) as database:  # type: ignore[arg-type]
             database.execute("SET TimeZone = 'UTC'")
             with suppress(duckdb.InvalidInputException):  # Raised in a notebook that could show no bar anyway.
                 database.execute("SET enable_progress_bar = false")
-            tables = [_typed_rows(database, file, path) for file in files]
-            database.execute(f"CREATE VIEW reports AS {' UNION ALL '.join(tables)}")
-            return _select(database, vicinity, path)
+            yield database
     except SarnetsError:
         raise
     except (duckdb.Error, OSError, EOFError, csv.Error, zipfile.BadZipFile, RuntimeError) as error:
         cause = "it is not UTF-8 text" if "unicode" in str(error).lower() else first_line(error)
         raise InputError(f"{path}: cannot be read as CSV: {cause}") from error
+
+
+@contextmanager
+def _text_as_reports(database: duckdb.DuckDBPyConnection, path: Path) -> Iterator[None]:
+    with _unpacked(path) as files:
+        tables = [_typed_rows(database, file, path) for file in files]
+        database.execute(f"CREATE VIEW reports AS {' UNION ALL '.join(tables)}")
+        yield
 
 
 @contextmanager

@@ -70,3 +70,7 @@ def ais(bench):
         bench.command(
             f"open sea with AIS, {title}", "detect", scene, "--ais", file, "-o", bench.scratch / "a.csv", runs=1
         )
+    detector = sarnets.Detector(ais=files["10 million rows"])
+    print(
+        "10 million rows, scene after scene:", ", ".join(f"{seconds(lambda: detector(scene)):.1f} s" for _ in range(4))
+    )

@@ -9,7 +9,7 @@ import pytest
 from support import sea_with, utm, write, write_tiff
 
 from sarnets import SarnetsError
-from sarnets.maritime import ais
+from sarnets.maritime import ais, ais_files
 from sarnets.scene import earth, simulated_files
 from sarnets.scene.source import Scene
 
@@ -21,7 +21,7 @@ def noaa(simulation, tmp_path_factory):
 
 def tracks(scene, path):
     with Scene(scene) as opened:
-        return ais.tracks_in(opened, path)
+        return ais.tracks_in(opened, ais.AisFile(path))
 
 
 def test_reporting_ships_get_their_names_and_the_silent_one_is_dark(detector, simulation, scene, noaa):
@@ -107,6 +107,18 @@ def test_a_file_that_cannot_serve_is_an_error_and_not_a_sea_of_dark_ships(
 ):
     with pytest.raises(SarnetsError, match=f"bad.csv: .*{cause}"):
         detector(scene, ais=write(tmp_path / "bad.csv", change(noaa.read_text())))
+
+
+def test_many_scenes_do_not_read_the_file_again_unless_it_has_changed(detector, scene, noaa, tmp_path, monkeypatch):
+    path = write(tmp_path / "day.csv", noaa.read_text())
+    first, second = (list(detector(scene, ais=path)) for _ in range(2))
+    with monkeypatch.context() as patched:
+        patched.delattr(ais_files, "_typed_rows")
+        assert first == second == list(detector(scene, ais=path))
+        with pytest.raises(SarnetsError, match=r"does not cover.*2024-05-14 07:49"):
+            detector(scene, ais=path, time="2024-05-15T00:00Z")
+    write(path, noaa.read_text().replace("SIMULATED", "RENAMED"))
+    assert "RENAMED 2" in detector(scene, ais=path).vessel_name
 
 
 def test_one_report_is_carried_on_by_its_speed_and_course(scene, tmp_path):
