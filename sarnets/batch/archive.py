@@ -19,6 +19,7 @@ from sarnets.files import atomic
 from sarnets.reports import csv
 from sarnets.reports.registry import check_output
 from sarnets.runtime.runners import model_path
+from sarnets.scene.products import product_of
 
 FORMAT_VERSION = 1
 RECORDS = ".sarnets"
@@ -130,7 +131,7 @@ def _read_records(folder: Path) -> dict[str, dict[str, Any]]:
 
 def _names(scenes: Sequence[Path], records: dict[str, dict[str, Any]]) -> list[str]:
     """Each scene's stem, with a digest of its path where another scene has or had that stem."""
-    stems = [scene.parent.stem if scene.name.lower() == "manifest.safe" else scene.stem for scene in scenes]
+    stems = [product_of(scene).stem for scene in scenes]
     uses = Counter(name.casefold() for name in ("summary", *stems, *(record["name"] for record in records.values())))
     fresh = (
         stem if uses[stem.casefold()] == 1 else f"{stem}-{_digest(scene)[:8]}"

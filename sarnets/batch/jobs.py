@@ -15,6 +15,7 @@ from sarnets.errors import InputError, SarnetsError, first_line, require
 from sarnets.options import Options
 from sarnets.runtime.catalog import DEFAULT_MODEL, PRESETS
 from sarnets.runtime.runners import model_path
+from sarnets.scene.products import files_of
 
 _log = logging.getLogger(__name__)
 _loading = threading.Lock()
@@ -51,11 +52,7 @@ class Job:
 
 def stamp(path: Path) -> str:
     """The sizes and times of a file and those that are read with it, or of a folder's files."""
-    if path.name.lower().endswith(("manifest.safe", "productinfo.json", ".meta.xml")):
-        path = path.parent
-    sidecars = (Path(f"{path}.aux.xml"), *(path.parent / f"{path.stem}.{suffix}" for suffix in ("rpc", "prj", "tfw")))
-    files = sorted(path.rglob("*")) if path.is_dir() else [path, *sidecars]
-    return str([(status.st_size, status.st_mtime_ns) for status in (f.stat() for f in files if f.is_file())])
+    return str([(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files_of(path))])
 
 
 @functools.lru_cache(maxsize=1)

@@ -9,6 +9,7 @@ from types import ModuleType
 from sarnets.detections import Detections
 from sarnets.errors import InputError
 from sarnets.files import atomic
+from sarnets.scene.products import product_of
 
 FORMATS = {"geojson": "geojson", "csv": "csv", "json": "coco", "png": "png", "html": "html"}
 """Each suffix, and the module whose `encode(ships)` gives the file's bytes. One that draws sets `MAX_SCENES`."""
@@ -23,7 +24,7 @@ def check_output(path: Path, inputs: Iterable[str | PathLike[str] | None], scene
     if (most := getattr(module, "MAX_SCENES", None)) and not 1 <= scenes <= most:
         raise InputError(f"{path}: can show up to {most} of {scenes} scenes: write a folder, with --format {suffix}")
     if path.exists():
-        owner = path.parent if path.name.lower() == "productinfo.json" else path
+        owner = product_of(path)
         if any(Path(given).exists() and (path.samefile(given) or owner.samefile(given)) for given in inputs if given):
             raise InputError(f"{path}: is an input, and would be overwritten: choose another output")
     return module

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from sarnets.errors import InputError, MissingFileError
 from sarnets.scene.products import picture
-from sarnets.scene.products.base import Product, Request
+from sarnets.scene.products.base import GAOFEN3_MARK, SENTINEL1_MARKS, Product, Request, product_of
 
-__all__ = ["Product", "Request", "find_scenes", "open_product"]
+__all__ = ["Product", "Request", "files_of", "find_scenes", "open_product", "product_of"]
 
 SCENE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".nitf", ".ntf", ".jp2", ".zip")
 
@@ -32,6 +32,15 @@ def open_product(request: Request) -> Product:
     raise InputError(f"{path}: holds no Sentinel-1 or Gaofen-3 product")
 
 
+def files_of(path: Path) -> list[Path]:
+    """The files that a scene may be read from: all those of a folder, or one and its sidecars."""
+    path = path.parent if path.name.lower().endswith(GAOFEN3_MARK) else product_of(path)
+    if path.is_dir():
+        return sorted(file for file in path.rglob("*") if file.is_file())
+    sidecars = [f"{path.name}.aux.xml", f"{path.name}.msk", *(f"{path.stem}.{s}" for s in ("rpc", "rpb", "prj", "tfw"))]
+    return [file for file in (path, *map(path.with_name, sidecars)) if file.is_file()]
+
+
 def find_scenes(path: Path, leave_out: Path | None = None) -> list[Path]:
     """The path itself if it is a file or a product's folder, and else every scene below it, less one folder."""
     if not path.is_dir():
@@ -51,12 +60,12 @@ def _scenes_in(folder: Path, visited: set[Path]) -> list[Path]:
     except OSError:
         return [folder]  # So that it is reported when its turn comes.
     names = {entry.name.lower() for entry in entries}
-    if names & {"manifest.safe", "productinfo.json"} or (
+    if names.intersection(SENTINEL1_MARKS) or (
         "measurement" in names and any(folder.glob("measurement/*[vh][vh]*.tif*"))
     ):
         return [folder]
     # A Gaofen-3 product is a few files, which may lie among others.
-    metas = [entry for entry in entries if entry.name.lower().endswith(".meta.xml")]
+    metas = [entry for entry in entries if entry.name.lower().endswith(GAOFEN3_MARK)]
     scenes = [folder] if len(metas) == 1 else metas
     for entry in entries:
         if entry.is_dir():

@@ -17,6 +17,15 @@ if TYPE_CHECKING:
 
 MAX_MEMBER_BYTES = 32 * 2**30
 """The largest Sentinel-1 measurement files have about 3 GB."""
+SENTINEL1_MARKS = ("manifest.safe", "productinfo.json")
+"""The files, in lower case, that make their folder a Sentinel-1 product."""
+GAOFEN3_MARK = ".meta.xml"
+"""Ends the name of the file that stands for a Gaofen-3 product, which may share its folder with others."""
+
+
+def product_of(path: Path) -> Path:
+    """The folder that a file marks as a product, or else the path itself."""
+    return path.parent if path.name.lower() in SENTINEL1_MARKS else path
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from rasterio.rpc import RPC
 from sarnets import xmlfiles
 from sarnets.errors import InputError, first_line
 from sarnets.scene import geolocation, rasters
-from sarnets.scene.products.base import Package, Product, Request
+from sarnets.scene.products.base import GAOFEN3_MARK, Package, Product, Request
 from sarnets.times import to_utc
 
 _RPB_FIELDS = {
@@ -27,11 +27,11 @@ _RPB_FIELDS = {
 def read(request: Request) -> Product | None:
     path = request.path
     whole = path.is_dir() or path.suffix.lower() == ".zip"
-    lone = not whole and not path.name.lower().endswith(".meta.xml")
+    lone = not whole and not path.name.lower().endswith(GAOFEN3_MARK)
     if lone and not re.match(r"gf3.*\.tiff?$", path.name.lower()):
         return None
     package = Package(path if whole else path.parent)
-    metas = package.find("*.meta.xml")
+    metas = package.find(f"*{GAOFEN3_MARK}")
     images = [member for member in package.sizes if member.suffix.lower() in (".tif", ".tiff")]
     if not whole:
         # The stems differ only in the polarisation, which a `.meta.xml` gives as the mode.

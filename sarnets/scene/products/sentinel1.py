@@ -12,7 +12,7 @@ import numpy as np
 from sarnets import xmlfiles
 from sarnets.errors import InputError
 from sarnets.scene import geolocation, rasters
-from sarnets.scene.products.base import Package, Product, Request
+from sarnets.scene.products.base import Package, Product, Request, product_of
 from sarnets.scene.products.geotiff import time_in_name
 from sarnets.times import to_utc
 
@@ -30,8 +30,8 @@ def read(request: Request) -> Product | None:
         path = path.resolve() if path.is_symlink() else path.absolute()
         package = Package(path.parents[1]) if path.parent.name.lower() == "measurement" else Package(path.parent)
         measurements = [PurePosixPath(path.relative_to(package.root).as_posix())]
-    elif path.is_dir() or path.suffix.lower() == ".zip" or path.name.lower() in ("manifest.safe", "productinfo.json"):
-        package = Package(path if path.is_dir() or path.suffix.lower() == ".zip" else path.parent)
+    elif product_of(path).is_dir() or path.suffix.lower() == ".zip":
+        package = Package(product_of(path))
         measurements = package.find("measurement/*.tif*")
         measurements = [member for member in measurements if member.suffix.lower() in (".tif", ".tiff")]
         if not measurements and package.find("manifest.safe"):
@@ -45,18 +45,23 @@ def read(request: Request) -> Product | None:
 
 def _open(request: Request, package: Package, measurements: list[PurePosixPath]) -> Product | None:
     names = [re.search("vv|vh|hh|hv|$", member.name.lower())[0].upper() or None for member in measurements]  # type: ignore[index]
-    if len(measurements) == 1 and package.raster(measurements[0], 1).dataset.count > 1:
+    only = package.raster(measurements[0], request.threads) if len(measurements) == 1 else None
+    if only and only.dataset.count > 1:
+        only.close()
         return None  # Someone's stack, which kept the name.
     index = rasters.choose_band(names, request.band, request.path)
     member = measurements[index]
-    raster = package.raster(member, request.threads)
+    raster = only or package.raster(member, request.threads)
     raster.band = names[index] or raster.band
     is_complex = raster.dtype.kind == "c"
     kind, units = f"Sentinel-1 {'SLC' if is_complex else 'GRD'}", "amplitude" if raster.dtype == np.uint16 else None
-    locator = geolocation.from_dataset(raster.dataset, package.name(member))
+
+    def from_tiff() -> geolocation.Locator | None:
+        return geolocation.from_dataset(raster.dataset, package.name(member))
 
     annotation = _annotation_of(package, member)
     if annotation is None:
+        locator = from_tiff()
         if is_complex and locator and re.search("(iw|ew)\\d", member.name.lower()):
             raise _bursts(request.path)
         return Product(kind, raster, _time_without_annotation(package, member), locator, units=units)
@@ -69,14 +74,14 @@ def _open(request: Request, package: Package, measurements: list[PurePosixPath])
     size_wh = (int(number("numberofsamples")), int(number("numberoflines")))
     if size_wh != raster.shape[::-1] and not is_complex:
         # Cut or shrunk, so the annotation's grid and spacing no longer describe it.
-        return Product(kind, raster, time, locator, units=units)
+        return Product(kind, raster, time, from_tiff(), units=units)
     slant = math.sin(math.radians(number("incidenceanglemidswath"))) if is_complex else 1
     pixel_size_m = (number("rangepixelspacing") / slant, number("azimuthpixelspacing"))
-    if size_wh == raster.shape[::-1]:
-        if root.find("swathtiming/burstlist/burst") is not None:
-            raise _bursts(request.path)
-        locator = grid_locator(root, size_wh, name)
-    return Product(kind, raster, time, locator, pixel_size_m, units)
+    if size_wh != raster.shape[::-1]:
+        return Product(kind, raster, time, from_tiff(), pixel_size_m, units)
+    if root.find("swathtiming/burstlist/burst") is not None:
+        raise _bursts(request.path)
+    return Product(kind, raster, time, grid_locator(root, size_wh, name), pixel_size_m, units)
 
 
 def _bursts(path: Path) -> InputError:
