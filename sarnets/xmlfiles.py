@@ -2,13 +2,14 @@
 
 import functools
 from pathlib import Path
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 from sarnets.errors import InputError
 
 MAX_XML_BYTES = 64 * 2**20
 """The largest Sentinel-1 annotations have about 10 MB."""
+MAX_TAGS = 2_000_000
 
 
 def read_limited(path: Path) -> bytes:
@@ -17,16 +18,29 @@ def read_limited(path: Path) -> bytes:
         return file.read(min(path.stat().st_size, MAX_XML_BYTES + 1))
 
 
+def check_size(data: bytes, name: object) -> None:
+    if len(data) > MAX_XML_BYTES or data.count(b"<") > MAX_TAGS:
+        raise InputError(f"{name}: XML of more than {MAX_XML_BYTES // 2**20} MB or {MAX_TAGS:,} tags is refused")
+
+
 def parse(data: bytes, name: object) -> Element:
-    """The root, with every tag in lower case and without its namespace, since writers differ in both."""
-    if len(data) > MAX_XML_BYTES:
-        raise InputError(f"{name}: XML of more than {MAX_XML_BYTES // 2**20} MB is refused")
-    if b"<!ENTITY" in data.replace(b"\0", b""):
-        raise InputError(f"{name}: XML that declares entities is refused")
+    """The root, with every tag in lower case and without its prefix, since writers differ in both."""
+
+    def refuse(*_: object) -> None:
+        raise InputError(f"{name}: XML that declares entities or attributes is refused")
+
+    check_size(data, name)
+    # Entities, default attributes and namespaces can each be copied into every element, so none is expanded.
+    parser, tree = expat.ParserCreate(), TreeBuilder()
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = refuse
+    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = tree.start, tree.end, tree.data
     try:
-        root = ElementTree.fromstring(data.lstrip())
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        parser.Parse(data.lstrip(), True)
+    except InputError:
+        raise
+    except (expat.ExpatError, ValueError, LookupError) as error:
         raise InputError(f"{name}: not valid XML: {error}") from error
+    root = tree.close()
     for element in root.iter():
         element.tag = _plain(element.tag)
     return root
@@ -34,7 +48,7 @@ def parse(data: bytes, name: object) -> Element:
 
 @functools.lru_cache(maxsize=4096)
 def _plain(tag: str) -> str:
-    return tag.rpartition("}")[2].lower()
+    return tag.rpartition(":")[2].lower()
 
 
 def text(element: Element, path: str, name: object) -> str:

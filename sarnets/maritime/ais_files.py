@@ -19,9 +19,8 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
+from sarnets import zips
 from sarnets.errors import InputError, MissingFileError, SarnetsError, first_line
-
-MAX_UNPACKED_BYTES = 32 * 2**30
 
 _ALIASES = {
     "mmsi": ("mmsi", "mmsinumber", "mmsino", "sourcemmsi", "userid"),
@@ -142,8 +141,9 @@ def _unpacked(path: Path) -> Iterator[list[Path]]:
             for m in archive.infolist()
             if m.filename.lower().endswith(".csv") and not Path(m.filename).name.startswith(".")
         ]
-        if not members or sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-            raise InputError(f"{path}: must hold .csv files, of at most {MAX_UNPACKED_BYTES >> 30} GB in all")
+        if not members:
+            raise InputError(f"{path}: holds no .csv file")
+        zips.check(members, path)
         files = [Path(folder, f"{number}.csv") for number in range(len(members))]
         for member, file in zip(members, files, strict=True):
             with archive.open(member) as packed, file.open("wb") as plain:

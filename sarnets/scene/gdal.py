@@ -13,13 +13,14 @@ import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
+from sarnets import xmlfiles
 from sarnets.errors import InputError, first_line
 from sarnets.scene import rasters
 from sarnets.scene.rasters import Band, Raster
 
 DRIVERS = ["GTiff", "NITF", "PNG", "JPEG", "BMP", "JP2OpenJPEG"]
 """Formats that hold their own pixels. Others, such as VRT, can name any file or address."""
-MAX_BLOCK_BYTES = 2 * 2**30
+MAX_BLOCK_ROW_BYTES = 2 * 2**30
 
 _COMPLEX_PART = re.compile("(?<![a-z0-9])(i|q|re|im|real|imag|imaginary)(?![a-z0-9])")
 # Not GTIFF_DIRECT_IO: it is a little faster, and reads a truncated file without complaint.
@@ -46,6 +47,8 @@ def reading(name: object, **settings: Any) -> Iterator[None]:
 
 def open_dataset(location: str, name: object, threads: int, sidecars: bool) -> Any:
     """`location` is an absolute path, or one within `/vsizip/`. Sidecars are world files, RPCs and `.aux.xml`."""
+    if sidecars and (beside := Path(f"{location}.aux.xml")).is_file():
+        xmlfiles.check_size(xmlfiles.read_limited(beside), f"{name}.aux.xml")
     settings = {"GDAL_NUM_THREADS": str(threads), "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE" if sidecars else "EMPTY_DIR"}
     with reading(name, **settings), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
@@ -53,9 +56,14 @@ def open_dataset(location: str, name: object, threads: int, sidecars: bool) -> A
     if not dataset.count:
         raise InputError(f"{name}: has no bands")
     rasters.check_size(dataset.shape, dataset.count, name)
-    if np.prod(dataset.block_shapes[0], dtype=float) * dataset.count * _dtype(dataset).itemsize > MAX_BLOCK_BYTES:
-        raise InputError(f"{name}: is stored in blocks of more than {MAX_BLOCK_BYTES // 2**30} GB: save it tiled")
+    if _block_row_bytes(dataset) > MAX_BLOCK_ROW_BYTES:
+        raise InputError(f"{name}: has a strip or row of tiles of over {MAX_BLOCK_ROW_BYTES >> 30} GB: retile it")
     return dataset
+
+
+def _block_row_bytes(dataset: Any) -> int:
+    rows, columns = dataset.block_shapes[0]
+    return rows * max(columns, dataset.width) * dataset.count * _dtype(dataset).itemsize
 
 
 def _dtype(dataset: Any, index: int = 0) -> np.dtype:
@@ -71,8 +79,7 @@ class FileRaster(Raster):
         self.dataset = dataset
         self.name, self.shape, self.palette = name, dataset.shape, None
         # Reads stop in the middle of a row of blocks, which the cache should keep and nothing more.
-        block_row_bytes = dataset.block_shapes[0][0] * dataset.width * dataset.count * _dtype(dataset).itemsize
-        self.cache_bytes = 2**24 + block_row_bytes * 5 // 4
+        self.cache_bytes = 2**24 + _block_row_bytes(dataset) * 5 // 4
 
         index = rasters.choose_band(list(dataset.descriptions), band, name)
         self.indexes, self.dtype, self.nodata = [index + 1], _dtype(dataset, index), dataset.nodatavals[index]

@@ -9,7 +9,7 @@ import numpy as np
 from sarnets.errors import InputError
 
 MAX_PIXELS = 50 * 10**9
-MAX_WIDTH_PX = 500_000
+MAX_SIDE_PX = 500_000
 MAX_BANDS = 64
 
 Band = str | int | None
@@ -68,10 +68,10 @@ def blank(dtype: np.dtype) -> float:
 
 
 def check_size(shape: tuple[int, ...], bands: int, name: object) -> None:
-    if math.prod(shape) > MAX_PIXELS or shape[1] > MAX_WIDTH_PX or bands > MAX_BANDS:
+    if math.prod(shape) > MAX_PIXELS or max(shape) > MAX_SIDE_PX or bands > MAX_BANDS:
         raise InputError(
             f"{name}: {shape[1]:,} × {shape[0]:,} pixels in {bands} bands is past the limit of "
-            f"{MAX_PIXELS:,} pixels, {MAX_WIDTH_PX:,} across, and {MAX_BANDS} bands"
+            f"{MAX_PIXELS:,} pixels, {MAX_SIDE_PX:,} a side, and {MAX_BANDS} bands"
         )
 
 

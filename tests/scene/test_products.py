@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from support import assert_found, sea_with, write, write_tiff
 
-from sarnets import SarnetsError
+from sarnets import SarnetsError, zips
 from sarnets.scene import earth, simulated_files
-from sarnets.scene.products import base, find_scenes
+from sarnets.scene.products import find_scenes
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_a_cut_zip_is_refused(detector, simulation, tmp_path):
 
 
 def test_a_zip_that_unpacks_past_the_limit_is_refused(detector, simulation, tmp_path, monkeypatch):
-    monkeypatch.setattr(base, "MAX_MEMBER_BYTES", 100_000)
+    monkeypatch.setattr(zips, "MAX_UNPACKED_BYTES", 100_000)
     with pytest.raises(SarnetsError, match="more than the limit"):
         detector(simulated_files.write_safe(simulation, tmp_path, zipped=True))
 

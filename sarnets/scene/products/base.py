@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
-from sarnets import xmlfiles
+from sarnets import xmlfiles, zips
 from sarnets.errors import InputError, first_line
 from sarnets.scene.geolocation import Locator
 from sarnets.scene.rasters import Band, Raster
@@ -15,8 +15,6 @@ from sarnets.scene.rasters import Band, Raster
 if TYPE_CHECKING:
     from sarnets.scene.gdal import FileRaster
 
-MAX_MEMBER_BYTES = 32 * 2**30
-"""The largest Sentinel-1 measurement files have about 3 GB."""
 SENTINEL1_MARKS = ("manifest.safe", "productinfo.json")
 """The files, in lower case, that make their folder a Sentinel-1 product."""
 GAOFEN3_MARK = ".meta.xml"
@@ -55,6 +53,7 @@ class Package:
         if self.is_zip:
             try:
                 with zipfile.ZipFile(root) as archive:
+                    self.packed = {PurePosixPath(item.filename): item for item in archive.infolist()}
                     sizes = {item.filename: item.file_size for item in archive.infolist() if not item.is_dir()}
             except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
                 raise InputError(f"{root}: is not a whole zip file, as after a broken download: {error}") from error
@@ -79,8 +78,7 @@ class Package:
         if not self.sizes[member]:
             raise InputError(f"{self.name(member)}: is empty, as after a broken download")
         if self.is_zip:
-            if self.sizes[member] > MAX_MEMBER_BYTES:
-                raise InputError(f"{self.name(member)}: unpacks to more than the limit of {MAX_MEMBER_BYTES >> 30} GB")
+            zips.check([self.packed[member]], self.name(member))
             return f"/vsizip/{{{self.root.resolve()}}}/{member}"
         path = (self.root / member).resolve()
         if not path.is_relative_to(self.root.resolve()):
@@ -98,7 +96,7 @@ class Package:
         if not self.is_zip:
             return xmlfiles.read_limited(Path(location))
         try:
-            with zipfile.ZipFile(self.root) as archive, archive.open(str(member)) as file:
+            with zipfile.ZipFile(self.root) as archive, archive.open(self.packed[member]) as file:
                 return file.read(xmlfiles.MAX_XML_BYTES + 1)
         except Exception as error:  # zipfile passes on each decompressor's own errors.
             raise InputError(f"{self.name(member)}: cannot be unpacked: {first_line(error)}") from error

@@ -1,5 +1,7 @@
 """JPEG, PNG and BMP chips, decoded whole by OpenCV: for a chip that takes less time than opening GDAL."""
 
+import re
+import struct
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,8 +17,9 @@ DRAWING_MARK = b"tEXtSoftware\0sarnets"
 """In the pictures that we write, so that a folder's results are not taken for its scenes."""
 
 _KINDS = {b"\xff\xd8": "JPEG", b"\x89P": "PNG", b"BM": "BMP"}
+_JPEG_FRAME = re.compile(rb"\xff[\xc0-\xc3\xc9-\xcb]\x00.[\x08\x0c](....)", re.DOTALL)
 _MAX_FILE_BYTES = 32 * 2**20
-_MAX_PNG_PIXELS = 64 * 10**6
+_MAX_PIXELS = 64 * 10**6
 
 
 def is_our_drawing(path: Path) -> bool:
@@ -26,23 +29,29 @@ def is_our_drawing(path: Path) -> bool:
     return False
 
 
+def _claimed_pixels(kind: str, data: bytes) -> int:
+    """By its header: a flat picture packs a thousandfold, and OpenCV takes the memory before it finds one cut short."""
+    if kind == "JPEG":  # A thumbnail has a frame of its own.
+        sizes = [struct.unpack(">HH", size) for size in _JPEG_FRAME.findall(data)]
+    else:
+        sizes = [struct.unpack_from(">16xII" if kind == "PNG" else "<18xii", data[:26].ljust(26, b"\0"))]
+    return max((abs(first * second) for first, second in sizes), default=0)
+
+
 def read(request: Request) -> Product | None:
     """None also for a picture that is large or has georeferencing beside it, which is GDAL's to read."""
     path = request.path
     if not path.is_file() or path.stat().st_size > _MAX_FILE_BYTES or Path(f"{path}.aux.xml").exists():
         return None
     with path.open("rb") as file:
-        start = file.read(24)
-        kind = _KINDS.get(start[:2])
-        # A flat PNG packs a thousandfold, so its file's size says little.
-        if kind is None or (
-            kind == "PNG" and int.from_bytes(start[16:20]) * int.from_bytes(start[20:]) > _MAX_PNG_PIXELS
-        ):
+        if not (kind := _KINDS.get(start := file.read(2))):
             return None
-        data = np.frombuffer(start + file.read(), np.uint8)
+        data = start + file.read()
+    if _claimed_pixels(kind, data) > _MAX_PIXELS:
+        return None
     try:
         with native_logs_hidden() as logs:
-            pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
+            pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     except cv2.error as error:
         raise InputError(f"{path}: is a {kind} too large to decode: save it as a GeoTIFF") from error
     # libjpeg fills in what is missing with grey, and says so only in its log.

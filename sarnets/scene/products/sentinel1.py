@@ -108,7 +108,7 @@ def _time_without_annotation(package: Package, measurement: PurePosixPath) -> da
         for member in package.find("productinfo.json"):
             try:
                 return to_utc(json.loads(package.read(member))["startTime"], package.name(member))
-            except (ValueError, KeyError, TypeError, AttributeError) as error:
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
                 raise InputError(f"{package.name(member)}: has no readable startTime") from error
     return time_in_name(measurement.name) or time_in_name(package.root.resolve().name)
 
