@@ -18,18 +18,14 @@ def read_limited(path: Path) -> bytes:
         return file.read(min(path.stat().st_size, MAX_XML_BYTES + 1))
 
 
-def check_size(data: bytes, name: object) -> None:
-    if len(data) > MAX_XML_BYTES or data.count(b"<") > MAX_TAGS:
-        raise InputError(f"{name}: XML of more than {MAX_XML_BYTES // 2**20} MB or {MAX_TAGS:,} tags is refused")
-
-
 def parse(data: bytes, name: object) -> Element:
     """The root, with every tag in lower case and without its prefix, since writers differ in both."""
 
     def refuse(*_: object) -> None:
         raise InputError(f"{name}: XML that declares entities or attributes is refused")
 
-    check_size(data, name)
+    if len(data) > MAX_XML_BYTES or data.count(b"<") > MAX_TAGS:
+        raise InputError(f"{name}: XML of more than {MAX_XML_BYTES // 2**20} MB or {MAX_TAGS:,} tags is refused")
     # Entities, default attributes and namespaces can each be copied into every element, so none is expanded.
     parser, tree = expat.ParserCreate(), TreeBuilder()
     parser.EntityDeclHandler = parser.AttlistDeclHandler = refuse

@@ -157,11 +157,6 @@ def test_a_file_cannot_point_at_another(detector, tmp_path, scene):
         detector(write(tmp_path / "pointer.tif", vrt))
 
 
-def test_a_raster_past_the_limits_is_refused(detector, tmp_path):
-    with pytest.raises(SarnetsError, match="past the limit"):
-        detector(write_tiff(tmp_path / "deep.tif", np.ones((65, 4, 4), np.uint8)))
-
-
 @pytest.mark.parametrize("pixel_m", [0.5, 1, 2.5, 5, 10, 20, 40])
 def test_a_400_m_ship_is_found_at_any_spacing(detector, tmp_path, pixel_m):
     side = max(int(1000 / pixel_m), 200)

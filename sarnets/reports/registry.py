@@ -1,13 +1,14 @@
 """Which format a file name asks for."""
 
 import importlib
+import os
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
 
 from sarnets.detections import Detections
-from sarnets.errors import InputError
+from sarnets.errors import InputError, OutputError
 from sarnets.files import atomic
 from sarnets.scene.products import product_of
 
@@ -23,6 +24,9 @@ def check_output(path: Path, inputs: Iterable[str | PathLike[str] | None], scene
     module = importlib.import_module(f"sarnets.reports.{FORMATS[suffix]}")
     if (most := getattr(module, "MAX_SCENES", None)) and not 1 <= scenes <= most:
         raise InputError(f"{path}: can show up to {most} of {scenes} scenes: write a folder, with --format {suffix}")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):  # Better known before a long run than after it.
+        raise OutputError(f"{path}: cannot be written: {folder} is read-only, or is not a folder")
     if path.exists():
         owner = product_of(path)
         if any(Path(given).exists() and (path.samefile(given) or owner.samefile(given)) for given in inputs if given):

@@ -22,6 +22,7 @@ DRIVERS = ["GTiff", "NITF", "PNG", "JPEG", "BMP", "JP2OpenJPEG"]
 """Formats that hold their own pixels. Others, such as VRT, can name any file or address."""
 MAX_BLOCK_ROW_BYTES = 2 * 2**30
 
+_ERDAS_MARK = b"EHFA_HEADER_TAG\0"
 _COMPLEX_PART = re.compile("(?<![a-z0-9])(i|q|re|im|real|imag|imaginary)(?![a-z0-9])")
 # Not GTIFF_DIRECT_IO: it is a little faster, and reads a truncated file without complaint.
 _SETTINGS = {
@@ -45,20 +46,40 @@ def reading(name: object, **settings: Any) -> Iterator[None]:
         raise InputError(f"{name}: is damaged or cut short: {first_line(cause)}") from error
 
 
-def open_dataset(location: str, name: object, threads: int, sidecars: bool) -> Any:
-    """`location` is an absolute path, or one within `/vsizip/`. Sidecars are world files, RPCs and `.aux.xml`."""
-    if sidecars and (beside := Path(f"{location}.aux.xml")).is_file():
-        xmlfiles.check_size(xmlfiles.read_limited(beside), f"{name}.aux.xml")
-    settings = {"GDAL_NUM_THREADS": str(threads), "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE" if sidecars else "EMPTY_DIR"}
+def _open(location: str, name: object, threads: int = 1, sidecars: bool = False) -> Any:
+    """`location` is an absolute path, or one within `/vsizip/`. Sidecars are world files, RPCs and `.aux.xml`.
+
+    GDAL would open an `.aux`, `.ovr` or `.msk` in any format, such as a VRT that names an address. It looks for the
+    last two only when asked for overviews or masks, or to open a NITF.
+    """
+    if sidecars:
+        _check_sidecars(Path(location), name)
+    settings = {
+        "GDAL_NUM_THREADS": str(threads),
+        "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE" if sidecars else "EMPTY_DIR",
+    }
     with reading(name, **settings), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         dataset = rasterio.io.DatasetReader(location, driver=DRIVERS)
+        _ = dataset.colorinterp  # Where rasterio raises GDAL's complaint about a coordinate system.
     if not dataset.count:
         raise InputError(f"{name}: has no bands")
     rasters.check_size(dataset.shape, dataset.count, name)
     if _block_row_bytes(dataset) > MAX_BLOCK_ROW_BYTES:
         raise InputError(f"{name}: has a strip or row of tiles of over {MAX_BLOCK_ROW_BYTES >> 30} GB: retile it")
     return dataset
+
+
+def _check_sidecars(path: Path, name: object) -> None:
+    if (xml := Path(f"{path}.aux.xml")).is_file():
+        xmlfiles.parse(xmlfiles.read_limited(xml), f"{name}.aux.xml")
+    for aux in (path.with_name(stem + suffix) for stem in (path.stem, path.name) for suffix in (".aux", ".AUX")):
+        if aux.is_file():
+            with aux.open("rb") as file:
+                start = file.read(len(_ERDAS_MARK))
+            # GDAL's own test stops before the last byte, which is what keeps the formats of text from claiming it.
+            if start != _ERDAS_MARK and start[:-1].upper() == _ERDAS_MARK[:-1]:
+                raise InputError(f"{name}: {aux.name} beside it is not the ERDAS file that it claims to be")
 
 
 def _block_row_bytes(dataset: Any) -> int:
@@ -72,10 +93,12 @@ def _dtype(dataset: Any, index: int = 0) -> np.dtype:
 
 class FileRaster(Raster):
     def __init__(self, location: str, name: object, band: Band = None, threads: int = 1, sidecars: bool = True) -> None:
-        dataset = open_dataset(location, name, 1, sidecars)
-        if threads > 1 and dataset.compression:  # GDAL's threads speed up decoding, and slow down plain copying.
-            dataset.close()
-            dataset = open_dataset(location, name, threads, sidecars)
+        self.files = ExitStack()
+        dataset = alone = self.files.enter_context(closing(_open(location, name)))
+        # GDAL's threads speed up decoding, and slow down plain copying.
+        threads, sidecars = threads if alone.compression else 1, sidecars and alone.driver != "NITF"
+        if threads > 1 or sidecars:
+            dataset = self.files.enter_context(closing(_open(location, name, threads, sidecars)))
         self.dataset = dataset
         self.name, self.shape, self.palette = name, dataset.shape, None
         # Reads stop in the middle of a row of blocks, which the cache should keep and nothing more.
@@ -112,25 +135,17 @@ class FileRaster(Raster):
             and self.dtype == _dtype(dataset, index)
             and (self.scale, self.offset) == (1, 0)
         )
-        self.files = ExitStack()
-        self.files.enter_context(closing(dataset))
-        self.read_mask = self._mask(location, index + 1, sidecars)
+        self.read_mask = self._mask(alone, index + 1, Path(f"{location}.msk") if sidecars else None)
         if self.read_mask and self.nodata is None:
             self.nodata = rasters.blank(self.dtype)
 
-    def _mask(self, location: str, band: int, sidecars: bool) -> Callable[..., np.ndarray] | None:
+    def _mask(self, alone: Any, band: int, sidecar: Path | None) -> Callable[..., np.ndarray] | None:
         """What reads a window of the file's mask or alpha band, in which 0 is nodata."""
-
-        def alone(suffix: str) -> Any:
-            return self.files.enter_context(closing(open_dataset(location + suffix, f"{self.name}{suffix}", 1, False)))
-
-        # GDAL would open a `.msk` in any format, VRT too. So it is asked with no sidecar in sight.
-        bare = alone("") if sidecars else self.dataset
         with reading(self.name):
-            if bare.mask_flag_enums[band - 1] == [MaskFlags.per_dataset]:
-                return partial(bare.read_masks, band)
-        if sidecars and Path(f"{location}.msk").is_file():
-            beside = alone(".msk")
+            if alone.mask_flag_enums[band - 1] == [MaskFlags.per_dataset]:
+                return partial(alone.read_masks, band)
+        if sidecar and sidecar.is_file():
+            beside = self.files.enter_context(closing(_open(str(sidecar), f"{self.name}.msk")))
             if beside.shape != self.shape:
                 raise InputError(f"{self.name}.msk: is not of its image's size")
             return partial(beside.read, min(band, beside.count))

@@ -1,10 +1,13 @@
 import csv
+import functools
 import json
+import resource
 
 import pytest
 from support import chip, run_cli, run_python, write
 
 import sarnets
+from sarnets.reports.registry import FORMATS
 
 
 def test_help_loads_nothing_heavy():
@@ -61,6 +64,21 @@ def test_a_folder_of_results_reports_its_failures_in_the_exit_status(tmp_path):
     assert done.returncode == 1
     assert "2 ships: 1 done, 0 skipped, 1 failed" in done.stderr
     assert (tmp_path / "in" / "out" / "good.csv").is_file()
+
+
+@pytest.mark.parametrize("output", [*(f"ships.{suffix}" for suffix in FORMATS), ""])
+def test_a_full_disk_gives_one_error_and_leaves_the_earlier_output(scene, tmp_path, output):
+    earlier = write(tmp_path / (output or "summary.csv"), "earlier")
+    full = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (64, 64))
+    done = run_cli("detect", scene, "-o", tmp_path / output, preexec_fn=full)
+    assert (done.returncode, done.stderr.count("error")) == (1, 1)
+    assert done.stderr.endswith(f"error: {earlier}: cannot be written: File too large\n")
+    assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(earlier, "earlier")]
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_work(scene):
+    done = run_cli("detect", scene, "-o", scene / "ships.csv")
+    assert done.stderr == f"error: {scene}/ships.csv: cannot be written: {scene} is read-only, or is not a folder\n"
 
 
 @pytest.mark.parametrize(

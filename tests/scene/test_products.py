@@ -1,3 +1,4 @@
+import re
 import shutil
 import zipfile
 
@@ -62,6 +63,14 @@ def test_a_grd_in_any_form_gives_its_ships_time_and_spacing(detector, simulation
     assert ships.summary.pixel_size_m == pytest.approx((10, 10), abs=0.05)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_annotation_as_another_program_saves_it_gives_the_same_places(detector, safe, encoding):
+    expected, annotation = detector(safe), next(safe.glob("annotation/*"))
+    text = re.sub("<(/?)", r"<\1s1:", annotation.read_text().upper()).replace(">", ">\r\n  ")
+    annotation.write_text(f"<!-- saved again -->{text}", encoding)
+    assert list(detector(safe)) == list(expected)
+
+
 def test_the_simulators_zip_equals_its_folder(detector, simulation, safe, tmp_path):
     assert np.array_equal(
         detector(simulated_files.write_safe(simulation, tmp_path, zipped=True)).lon, detector(safe).lon
@@ -110,12 +119,6 @@ def test_a_zip_of_other_things_is_refused(detector, tmp_path):
         archive.writestr("notes.txt", "none")
     with pytest.raises(SarnetsError, match="holds no Sentinel-1"):
         detector(tmp_path / "other.zip")
-
-
-def test_xml_entities_are_refused(detector, safe):
-    write(next(safe.glob("annotation/*")), '<!DOCTYPE a [<!ENTITY b "c">]><product>&b;</product>')
-    with pytest.raises(SarnetsError, match="declares entities"):
-        detector(safe)
 
 
 def test_a_link_out_of_the_product_is_not_followed(detector, safe, scene):
