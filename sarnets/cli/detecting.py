@@ -11,6 +11,7 @@ import click
 from sarnets.cli.output import count, say
 from sarnets.errors import InputError, SarnetsError
 from sarnets.options import MERGES, UNITS, Options
+from sarnets.reports import FORMATS
 from sarnets.runtime.catalog import DEFAULT_MODEL
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ resize_option = click.option(
 
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, type=Path)
-@click.option("-o", "--output", help="A .geojson, .csv, .json (COCO), .png or .html file, or FOLDER/ for one a scene.")
+@click.option("-o", "--output", help=f"A file (.{', .'.join(FORMATS)}), or FOLDER/ for one a scene.")
 @click.option("--format", "suffix", metavar="SUFFIX", help="Of the results in a folder.  [default: geojson]")
 @click.option("--model", default=DEFAULT_MODEL, show_default=True, help="A name, a model file or a SavedModel.")
 @threshold_option

@@ -10,10 +10,8 @@ from types import ModuleType
 from sarnets.detections import Detections
 from sarnets.errors import InputError, OutputError
 from sarnets.files import atomic
+from sarnets.reports import FORMATS
 from sarnets.scene.products import product_of
-
-FORMATS = {"geojson": "geojson", "csv": "csv", "json": "coco", "png": "png", "html": "html"}
-"""Each suffix, and the module whose `encode(ships)` gives the file's bytes. One that draws sets `MAX_SCENES`."""
 
 
 def check_output(path: Path, inputs: Iterable[str | PathLike[str] | None], scenes: int = 1) -> ModuleType:

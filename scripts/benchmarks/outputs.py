@@ -9,7 +9,7 @@ import sarnets
 from benchmarks.scenes import open_sea
 from benchmarks.timing import seconds
 from sarnets import boxes
-from sarnets.reports.registry import FORMATS
+from sarnets.reports import FORMATS
 from sarnets.runtime import decoding
 from sarnets.scene import merging as merge
 from sarnets.scene import simulated_files

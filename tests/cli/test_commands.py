@@ -7,7 +7,7 @@ import pytest
 from support import chip, run_cli, run_python, write
 
 import sarnets
-from sarnets.reports.registry import FORMATS
+from sarnets.reports import FORMATS
 
 
 def test_help_loads_nothing_heavy():

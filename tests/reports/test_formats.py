@@ -9,7 +9,7 @@ import pytest
 from support import chip, sea_with, write
 
 from sarnets import Detections, SarnetsError
-from sarnets.reports.registry import FORMATS
+from sarnets.reports import FORMATS
 
 COLUMNS = (
     "source time label score xmin ymin xmax ymax lon lat length_px width_px angle_deg length_m width_m axis_deg "
