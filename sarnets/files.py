@@ -22,7 +22,10 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         _clear_abandoned(path.parent.absolute())
-        with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=path.parent) as folder, _locked(Path(folder)):
+        with (
+            tempfile.TemporaryDirectory(prefix=_DRAFT, dir=path.parent, ignore_cleanup_errors=True) as folder,
+            _locked(Path(folder)),
+        ):
             draft = Path(folder) / path.name
             yield draft
             if draft.is_dir() and path.is_dir():

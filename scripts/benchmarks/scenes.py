@@ -91,7 +91,7 @@ def forms(bench):
         "complex_int16": {"dtype": "complex_int16", "convert": lambda counts: counts * np.complex64(0.6 + 0.8j)},
     }.items():
         path = bench.made(f"{title}.tif", lambda path, c=changes: _copy(striped, path, **c)) if changes else striped
-        _detect(bench, title, simulation, path, runs=1)
+        _detect(bench, title, simulation, path)
         print(f"  decoding alone: {seconds(lambda path=path: _decode(path)):.2f} s")
 
     (safe,) = bench.made("safe", lambda folder: simulated_files.write_safe(simulation, folder)).iterdir()

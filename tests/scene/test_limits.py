@@ -79,8 +79,11 @@ def address(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["a.tif", "a.ntf", "a.jp2"])
-def test_no_sidecar_makes_gdal_fetch_an_address(detector, tmp_path, address, name):
+def test_no_tag_or_sidecar_makes_gdal_fetch_an_address(detector, tmp_path, address, name):
     path = write_tiff(tmp_path / name, chip()[0], driver=rasterio.drivers.driver_from_extension(name))
+    if name == "a.tif":
+        with rasterio.open(path, "r+") as file:
+            file.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=f"/vsicurl/{address}")
     expected = detector(path).xyxy
     service = f"<GDAL_WMTS><GetCapabilitiesUrl>{address}</GetCapabilitiesUrl></GDAL_WMTS>"
     overviews = f'<Metadata domain="OVERVIEWS"><MDI key="OVERVIEW_FILE">/vsicurl/{address}</MDI></Metadata>'
