@@ -184,7 +184,7 @@ def test_resize_reports_in_the_pixels_of_the_input(detector):
 
 def test_many_chips_run_side_by_side_and_come_back_in_order(detector, scene, tmp_path):
     chips = [write(tmp_path / f"{n}.png", chip(n, (160 + 32 * (n % 3), 128))[0]) for n in range(12)]
-    paths = [*chips, scene, *chips[:2]]
+    paths = [*chips * 15, scene, *chips[:2]]
     assert list(map(list, sarnets.Detector(threads=2).each(paths))) == [list(detector(path)) for path in paths]
 
 

@@ -1,7 +1,8 @@
 """`.tflite` files, through LiteRT with XNNPACK or a delegate."""
 
+import math
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from sarnets.runtime.card import CARD_NAME, SIZE_STEP_PX
 from sarnets.runtime.runners.base import Runner, stored_card
 
 _MODEL_BUFFERS, _MODEL_METADATA, _METADATA_NAME, _METADATA_BUFFER, _BUFFER_DATA = 12, 16, 4, 6, 4
+_USUAL_SHAPES, _USUAL_AFTER, _SMALL_PX, _SMALL_BYTES = 4, 50, 512**2, 2**22
 
 
 class _Session:
@@ -58,7 +60,9 @@ class LiteRtRunner(Runner):
         # An accelerator is one device, while a CPU does best with an interpreter for each caller.
         self.turn = threading.Lock() if delegate else nullcontext()
         first = _Session(self.content, threads, self.delegates)
-        self.idle = defaultdict(list, {threads: [first]})
+        self.idle: dict[tuple, list[_Session]] = defaultdict(list, {(threads, None): [first]})
+        self.uses: Counter[tuple[int, ...]] = Counter()
+        self.usual: set[tuple[int, ...]] = set()
         self.card, self.size_px = stored_card(_card_text(self.content), list(first.outputs)), first.size_px
         (scale, zero), self.dtype = first.input["quantization"], first.input["dtype"]
         self.levels = None
@@ -68,7 +72,7 @@ class LiteRtRunner(Runner):
 
     def run(self, image: np.ndarray, threads: int) -> dict[str, np.ndarray]:
         batch = self.batch_of(image if self.levels is None else cv2.LUT(image, self.levels), self.dtype)
-        idle = self.idle[self.threads if self.delegates else threads]
+        idle = self.idle[(self.threads, None) if self.delegates else (threads, self._if_usual(image.shape))]
         with self.turn:
             try:
                 session = idle.pop()
@@ -77,6 +81,18 @@ class LiteRtRunner(Runner):
             outputs = session.run(batch)
             idle.append(session)
         return outputs
+
+    def _if_usual(self, shape: tuple[int, ...]) -> tuple[int, ...] | None:
+        """The first few small shapes that keep coming get interpreters of their own.
+
+        Resizing one takes a third as long as a chip's pass, and holds Python's lock meanwhile.
+        """
+        is_cheap = math.prod(shape) <= _SMALL_PX and len(self.content) <= _SMALL_BYTES
+        if is_cheap and not self.size_px and len(self.usual) < _USUAL_SHAPES:
+            self.uses[shape] += 1
+            if self.uses[shape] > _USUAL_AFTER:
+                self.usual.add(shape)
+        return shape if shape in self.usual else None
 
 
 def _card_text(content: bytes) -> bytes | None:
