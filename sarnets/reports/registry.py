@@ -1,17 +1,17 @@
 """Which format a file name asks for."""
 
 import importlib
+import os
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
 
 from sarnets.detections import Detections
-from sarnets.errors import InputError
+from sarnets.errors import InputError, OutputError
 from sarnets.files import atomic
-
-FORMATS = {"geojson": "geojson", "csv": "csv", "json": "coco", "png": "png", "html": "html"}
-"""Each suffix, and the module whose `encode(ships)` gives the file's bytes. One that draws sets `MAX_SCENES`."""
+from sarnets.reports import FORMATS
+from sarnets.scene.products import product_of
 
 
 def check_output(path: Path, inputs: Iterable[str | PathLike[str] | None], scenes: int = 1) -> ModuleType:
@@ -22,8 +22,11 @@ def check_output(path: Path, inputs: Iterable[str | PathLike[str] | None], scene
     module = importlib.import_module(f"sarnets.reports.{FORMATS[suffix]}")
     if (most := getattr(module, "MAX_SCENES", None)) and not 1 <= scenes <= most:
         raise InputError(f"{path}: can show up to {most} of {scenes} scenes: write a folder, with --format {suffix}")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):  # Better known before a long run than after it.
+        raise OutputError(f"{path}: cannot be written: {folder} is read-only, or is not a folder")
     if path.exists():
-        owner = path.parent if path.name.lower() == "productinfo.json" else path
+        owner = product_of(path)
         if any(Path(given).exists() and (path.samefile(given) or owner.samefile(given)) for given in inputs if given):
             raise InputError(f"{path}: is an input, and would be overwritten: choose another output")
     return module

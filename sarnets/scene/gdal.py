@@ -2,23 +2,27 @@
 
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.enums import ColorInterp
+from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
+from sarnets import xmlfiles
 from sarnets.errors import InputError, first_line
 from sarnets.scene import rasters
 from sarnets.scene.rasters import Band, Raster
 
 DRIVERS = ["GTiff", "NITF", "PNG", "JPEG", "BMP", "JP2OpenJPEG"]
 """Formats that hold their own pixels. Others, such as VRT, can name any file or address."""
-MAX_BLOCK_BYTES = 2 * 2**30
+MAX_BLOCK_ROW_BYTES = 2 * 2**30
 
+_ERDAS_MARK = b"EHFA_HEADER_TAG\0"
 _COMPLEX_PART = re.compile("(?<![a-z0-9])(i|q|re|im|real|imag|imaginary)(?![a-z0-9])")
 # Not GTIFF_DIRECT_IO: it is a little faster, and reads a truncated file without complaint.
 _SETTINGS = {
@@ -42,18 +46,45 @@ def reading(name: object, **settings: Any) -> Iterator[None]:
         raise InputError(f"{name}: is damaged or cut short: {first_line(cause)}") from error
 
 
-def open_dataset(location: str, name: object, threads: int, sidecars: bool) -> Any:
-    """`location` is an absolute path, or one within `/vsizip/`. Sidecars are world files, RPCs and `.aux.xml`."""
-    settings = {"GDAL_NUM_THREADS": str(threads), "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE" if sidecars else "EMPTY_DIR"}
+def _open(location: str, name: object, threads: int = 1, sidecars: bool = False) -> Any:
+    """`location` is an absolute path, or one within `/vsizip/`. Sidecars are world files, RPCs and `.aux.xml`.
+
+    GDAL would open an `.aux`, `.ovr` or `.msk` in any format, such as a VRT that names an address. It looks for the
+    last two only when asked for overviews or masks, or to open a NITF.
+    """
+    if sidecars:
+        _check_sidecars(Path(location), name)
+    settings = {
+        "GDAL_NUM_THREADS": str(threads),
+        "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE" if sidecars else "EMPTY_DIR",
+    }
     with reading(name, **settings), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         dataset = rasterio.io.DatasetReader(location, driver=DRIVERS)
+        _ = dataset.colorinterp  # Where rasterio raises GDAL's complaint about a coordinate system.
     if not dataset.count:
         raise InputError(f"{name}: has no bands")
     rasters.check_size(dataset.shape, dataset.count, name)
-    if np.prod(dataset.block_shapes[0], dtype=float) * dataset.count * _dtype(dataset).itemsize > MAX_BLOCK_BYTES:
-        raise InputError(f"{name}: is stored in blocks of more than {MAX_BLOCK_BYTES // 2**30} GB: save it tiled")
+    if _block_row_bytes(dataset) > MAX_BLOCK_ROW_BYTES:
+        raise InputError(f"{name}: has a strip or row of tiles of over {MAX_BLOCK_ROW_BYTES >> 30} GB: retile it")
     return dataset
+
+
+def _check_sidecars(path: Path, name: object) -> None:
+    if (xml := Path(f"{path}.aux.xml")).is_file():
+        xmlfiles.parse(xmlfiles.read_limited(xml), f"{name}.aux.xml")
+    for aux in (path.with_name(stem + suffix) for stem in (path.stem, path.name) for suffix in (".aux", ".AUX")):
+        if aux.is_file():
+            with aux.open("rb") as file:
+                start = file.read(len(_ERDAS_MARK))
+            # GDAL's own test stops before the last byte, which is what keeps the formats of text from claiming it.
+            if start != _ERDAS_MARK and start[:-1].upper() == _ERDAS_MARK[:-1]:
+                raise InputError(f"{name}: {aux.name} beside it is not the ERDAS file that it claims to be")
+
+
+def _block_row_bytes(dataset: Any) -> int:
+    rows, columns = dataset.block_shapes[0]
+    return rows * max(columns, dataset.width) * dataset.count * _dtype(dataset).itemsize
 
 
 def _dtype(dataset: Any, index: int = 0) -> np.dtype:
@@ -62,15 +93,16 @@ def _dtype(dataset: Any, index: int = 0) -> np.dtype:
 
 class FileRaster(Raster):
     def __init__(self, location: str, name: object, band: Band = None, threads: int = 1, sidecars: bool = True) -> None:
-        dataset = open_dataset(location, name, 1, sidecars)
-        if threads > 1 and dataset.compression:  # GDAL's threads speed up decoding, and slow down plain copying.
-            dataset.close()
-            dataset = open_dataset(location, name, threads, sidecars)
+        self.files = ExitStack()
+        dataset = alone = self.files.enter_context(closing(_open(location, name)))
+        # GDAL's threads speed up decoding, and slow down plain copying.
+        threads, sidecars = threads if alone.compression else 1, sidecars and alone.driver != "NITF"
+        if threads > 1 or sidecars:
+            dataset = self.files.enter_context(closing(_open(location, name, threads, sidecars)))
         self.dataset = dataset
         self.name, self.shape, self.palette = name, dataset.shape, None
         # Reads stop in the middle of a row of blocks, which the cache should keep and nothing more.
-        block_row_bytes = dataset.block_shapes[0][0] * dataset.width * dataset.count * _dtype(dataset).itemsize
-        self.cache_bytes = 2**24 + block_row_bytes * 5 // 4
+        self.cache_bytes = 2**24 + _block_row_bytes(dataset) * 5 // 4
 
         index = rasters.choose_band(list(dataset.descriptions), band, name)
         self.indexes, self.dtype, self.nodata = [index + 1], _dtype(dataset, index), dataset.nodatavals[index]
@@ -87,7 +119,7 @@ class FileRaster(Raster):
         elif dataset.colorinterp[index] == ColorInterp.palette and self.dtype == np.uint8:
             colours = dataset.colormap(index + 1)
             table = np.array([[colours.get(value, (0,) * 4) for value in range(256)]], np.uint8)
-            self.palette = rasters.to_grey(table)[0]
+            self.palette = rasters.to_grey(table)[0] * (table[0, :, 3] > 0)
             self.nodata = None
         elif pair := self._i_and_q(index, asked=band is not None):
             self.indexes, self.dtype, self.band = (
@@ -103,6 +135,25 @@ class FileRaster(Raster):
             and self.dtype == _dtype(dataset, index)
             and (self.scale, self.offset) == (1, 0)
         )
+        self.read_mask = self._mask(alone, index + 1, Path(f"{location}.msk") if sidecars else None)
+        if self.read_mask and self.nodata is None:
+            self.nodata = rasters.blank(self.dtype)
+
+    def _mask(self, alone: Any, band: int, sidecar: Path | None) -> Callable[..., np.ndarray] | None:
+        """What reads a window of the file's mask or alpha band, in which 0 is nodata."""
+        with reading(self.name):
+            if alone.mask_flag_enums[band - 1] == [MaskFlags.per_dataset]:
+                return partial(alone.read_masks, band)
+        if sidecar and sidecar.is_file():
+            beside = self.files.enter_context(closing(_open(str(sidecar), f"{self.name}.msk")))
+            if beside.shape != self.shape:
+                raise InputError(f"{self.name}.msk: is not of its image's size")
+            return partial(beside.read, min(band, beside.count))
+        # GDAL calls the last of any four 8-bit bands alpha, so one that is named otherwise, or asked for, is data.
+        is_alpha = self.dataset.colorinterp[-1] == ColorInterp.alpha and band != self.dataset.count
+        if is_alpha and "alpha" in (self.dataset.descriptions[-1] or "alpha").lower():
+            return partial(self.dataset.read, self.dataset.count)
+        return None
 
     def _i_and_q(self, index: int, asked: bool) -> list[int] | None:
         """The numbers of the two bands that make this one complex, by their names or their values."""
@@ -128,9 +179,12 @@ class FileRaster(Raster):
         window = tuple(part.indices(side)[:2] for part, side in zip((rows, columns), self.shape, strict=True))
         with reading(self.name, GDAL_CACHEMAX=self.cache_bytes):
             if self.is_plain:
-                return self.dataset.read(self.indexes[0], window=window, out=out)
-            pixels = self._combined(self.dataset.read(self.indexes, window=window))
-        if out is not None:
+                pixels = self.dataset.read(self.indexes[0], window=window, out=out)
+            else:
+                pixels = self._combined(self.dataset.read(self.indexes, window=window))
+            if self.read_mask:
+                pixels[self.read_mask(window=window) == 0] = self.nodata
+        if out is not None and not self.is_plain:
             out[:] = pixels
         return pixels
 
@@ -143,4 +197,4 @@ class FileRaster(Raster):
         return np.where(bands[0] == self.dataset.nodatavals[self.indexes[0] - 1], np.nan, scaled)
 
     def close(self) -> None:
-        self.dataset.close()
+        self.files.close()

@@ -1,9 +1,6 @@
 """What follows the network: merging, the formats, land and AIS."""
 
-import os
-import tempfile
 import zipfile
-from unittest import mock
 
 import duckdb
 import numpy as np
@@ -12,13 +9,13 @@ import sarnets
 from benchmarks.scenes import open_sea
 from benchmarks.timing import seconds
 from sarnets import boxes
-from sarnets.reports.registry import FORMATS
+from sarnets.reports import FORMATS
 from sarnets.runtime import decoding
 from sarnets.scene import merging as merge
 from sarnets.scene import simulated_files
 
 _FIRST_LOOK = (
-    "import numpy; from sarnets.maritime import land; land.GlobalMask().is_inland(numpy.array([[-3.7, 40.4]]))"
+    "import numpy, rasterio; from sarnets.maritime import land; land.open_mask().is_inland(numpy.array([[-3.7, 40.4]]))"
 )
 
 
@@ -45,9 +42,7 @@ def formats(bench):
 
 def land(bench):
     bench.command("without the mask", program=("-c", _FIRST_LOOK.rpartition(";")[0]))
-    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
-        bench.command("the mask's first use", program=("-c", _FIRST_LOOK), runs=1)
-        bench.command("its later uses", program=("-c", _FIRST_LOOK))
+    bench.command("with it", program=("-c", _FIRST_LOOK))
 
 
 def ais(bench):
@@ -75,3 +70,7 @@ def ais(bench):
         bench.command(
             f"open sea with AIS, {title}", "detect", scene, "--ais", file, "-o", bench.scratch / "a.csv", runs=1
         )
+    detector = sarnets.Detector(ais=files["10 million rows"])
+    print(
+        "10 million rows, scene after scene:", ", ".join(f"{seconds(lambda: detector(scene)):.1f} s" for _ in range(4))
+    )

@@ -5,7 +5,7 @@ import pytest
 import rasterio
 import shapefile
 import shapely
-from support import run_python, sea_with, utm, write, write_tiff
+from support import sea_with, utm, write, write_tiff
 
 from sarnets import SarnetsError
 from sarnets.maritime import land
@@ -22,12 +22,7 @@ MADRID, BISCAY, BREST_QUAY, FIJI_SEA, SIBERIA_AT_180 = (
 
 def test_the_global_mask_knows_inland_from_sea_and_spares_a_berth():
     places = np.array([MADRID, BISCAY, BREST_QUAY, FIJI_SEA, SIBERIA_AT_180, (0, -90), (0, 90)])
-    assert land.GlobalMask().is_inland(places).tolist() == [True, False, False, False, True, True, False]
-
-
-def test_a_home_that_cannot_be_written_does_not_stop_a_run(tmp_path):
-    code = f"import numpy; from sarnets.maritime import land; print(land.GlobalMask().covers(numpy.array([{MADRID}])))"
-    assert run_python(code, XDG_CACHE_HOME=str(write(tmp_path / "a file", ""))).stdout == "[ True]\n"
+    assert land.open_mask().is_inland(places).tolist() == [True, False, False, False, True, True, False]
 
 
 @pytest.fixture(scope="module")
@@ -97,3 +92,11 @@ def test_skipping_land_keeps_a_narrow_canal(detector, tmp_path, name):
 def test_skipping_land_needs_a_place(detector):
     with pytest.raises(SarnetsError, match="not georeferenced"):
         detector(sea_with((64, 64), []), skip_land=True)
+
+
+def test_an_unmatched_detection_on_land_is_not_counted_as_a_dark_ship(detector, harbour, tmp_path):
+    ((lon, lat),) = reproject(np.array([[402_000, 4_898_500]]), utm()["crs"], None)
+    ais = write(tmp_path / "ais.csv", f"mmsi,time,lat,lon\n1,2024-01-01 00:00:00,{lat},{lon}")
+    ships = detector(harbour, land_mask=write_mask(tmp_path / "land.tif"), ais=ais, time="2024-01-01T00:00Z")
+    assert ships.dark[np.argsort(ships.xmin)].tolist() == [False, True, True]
+    assert ships.summary.facts()["AIS"] == "1 correct, 0 missed, 1 unmatched (and 1 on land), FOM 0.500"
