@@ -66,7 +66,8 @@ class Fleets:
         taken, ships = np.zeros_like(pixels), list(ships)
         for ship in ships:
             _fill(taken, ship.outline, 255)
-        strength = rng.uniform(0.5, 1.3)
+        # Labelled ships are nearly all white, while a small boat is only a few times as bright as its sea.
+        strength = max(water, 8) * rng.uniform(3, 9) / 255 if rng.random() < 0.4 else rng.uniform(0.5, 1.3)
         for chip, donor, matrix in self._placed(rng, free):
             ship = donor.moved(matrix)
             left, top, right, bottom = (ship.xyxy + np.array([-3, -3, 4, 4])).astype(int).tolist()
@@ -78,7 +79,7 @@ class Fleets:
             if cv2.mean(neighbours, hull)[0] > 15 or beneath > min(1.6 * water + 20, 90):
                 continue
             matrix[:, 2] -= (left, top)
-            gain = max(strength * rng.uniform(0.75, 1.25), min(beneath * 5 / 255, 1))
+            gain = max(strength * rng.uniform(0.75, 1.25), min(beneath * 3.5 / 255, 1))
             glow = cv2.blur(cv2.dilate(hull, _GROW), (3, 3))
             copy = warp(chip.pixels, matrix, patch.shape[::-1])
             np.maximum(patch, cv2.multiply(copy, glow, scale=gain / 255), out=patch)

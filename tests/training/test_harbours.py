@@ -21,7 +21,7 @@ def test_pasted_ships_lie_on_water_and_their_labels_cover_them():
         assert all(boxes.centre_xy(ship.xyxy)[0] < 110 for ship in ships)
         if ships:
             labelled = np.any([hull_of(ship, pixels.shape) for ship in ships], axis=0)[:, :108]
-            bright = pixels[:, :108] > 50
+            bright = pixels[:, :108] > 25
             fits.append((labelled & bright).sum() / (labelled | bright).sum())
     assert max(counts) > 12
     assert np.percentile(fits, 10) > 0.6
