@@ -16,6 +16,8 @@ VOTER_SHARE = 0.6
 DUPLICATE_IOU = 0.45
 FRAGMENT_SHARE = 0.8
 """A box with this share of its area inside a stronger one, and on the same hull, is a part of that ship."""
+SHARED_LENGTH = 1 / 3
+"""So is a hull in line with a stronger one and this far into it, since two ships cannot lie in one place."""
 ABREAST_WIDTHS = 0.7
 """Centres this many hull widths apart, across the hull, are two ships however much their boxes overlap."""
 
@@ -91,7 +93,9 @@ def _same_ship(found: Candidates, stronger: np.ndarray, weaker: np.ndarray) -> n
     across = np.abs(offset[:, 0] * np.cos(angle) + offset[:, 1] * np.sin(angle))
     # Both are false where there are no hulls, which leaves plain IoU.
     abreast, on_hull = across > ABREAST_WIDTHS * hull[:, 1] + 1, across < hull[:, 1] / 2
-    fragment = on_hull & (boxes.intersection(a, b) > FRAGMENT_SHARE * boxes.area(b))
+    along = np.abs(offset[:, 0] * np.sin(angle) - offset[:, 1] * np.cos(angle))
+    runs_into = along < hull[:, 0] / 2 + (0.5 - SHARED_LENGTH) * found.hull[weaker, 0]
+    fragment = on_hull & (runs_into | (boxes.intersection(a, b) > FRAGMENT_SHARE * boxes.area(b)))
     same = ((boxes.iou(a, b) > DUPLICATE_IOU) & ~abreast) | fragment
     return same & (found.class_id[stronger] == found.class_id[weaker])
 

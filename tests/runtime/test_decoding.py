@@ -58,6 +58,12 @@ def test_diagonal_neighbours_are_kept_apart_by_their_hulls():
     assert len(ships_from((first, 0.9, NO_HULL), (second, 0.8, NO_HULL)).score) == 1
 
 
+def test_a_piece_that_runs_into_a_hull_is_that_ship_but_one_moored_astern_is_not():
+    ship = ([0, 0, 6, 30], 0.9, (30, 6, 0))
+    assert len(ships_from(ship, ([0, 24, 6, 36], 0.7, (12, 6, 0))).score) == 1
+    assert len(ships_from(ship, ([0, 28, 6, 40], 0.7, (12, 6, 0))).score) == 2
+
+
 def test_a_card_survives_json_and_a_newer_one_is_refused():
     card = Card("x", "region", (32,), 3, ("a", "b"), ((1.5, 2),), resize=416)
     assert Card.from_json(card.to_json()) == card
