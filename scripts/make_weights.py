@@ -21,8 +21,8 @@ from sarnets.training import train
 
 STAGES = {
     "sarnet_nano": [
-        {"epochs": 27, "crops_per_image": 15},
-        {"epochs": 2, "learning_rate": 2e-4, "mosaic": 0.5, "warped": 0.15, "seed": 1},
+        {"epochs": 101, "crops_per_image": 18, "batch_size": 64, "crop_size": 384, "learning_rate": 5e-3},
+        {"epochs": 1, "crops_per_image": 18, "batch_size": 16, "learning_rate": 2e-4, "seed": 1},
     ],
     "yolov4_lite_mr": [
         {

@@ -52,6 +52,7 @@ def _builder_options(_context: click.Context, _parameter: click.Parameter, pairs
 @click.option("--crop-size", type=int, help="The side of a training image.")
 @click.option("--crops-per-image", type=int, help="Training images drawn in an epoch, for each one in the data.")
 @click.option("--learning-rate", type=float)
+@click.option("--weight-decay", type=click.FloatRange(0))
 @click.option("--optimizer", type=click.Choice(["muon", "adamw", "sgd"]))
 @click.option("--schedule", type=click.Choice(["linear", "cosine"]))
 @click.option("--mosaic", type=click.FloatRange(0, 1), help="The share of images made of four crops.")
