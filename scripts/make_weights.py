@@ -6,10 +6,13 @@ DATA holds `ssdd`, `ship_free` and `ls_ssdd_sample`. Run it again to go on after
 """
 
 import argparse
+import itertools
+import math
 import tempfile
 from pathlib import Path
 
 import negatives
+import real_ships
 
 import sarnets
 from sarnets.evaluation import validate
@@ -61,12 +64,24 @@ def run_stages(data, name):
     return start["weights"]
 
 
+def above_rough_sea(data, model, threshold):
+    """Raised past every score on empty sea: chips hold too little of it to show what a whole scene would."""
+    detector = sarnets.Detector(model, threshold=threshold, screen=True, pixel_size_m=10)
+    coast = real_ships.iw_scene(
+        data, "validation", size_wh=(14000, 12000), ships=0, land_share=0.5, roughness=1, seed=2001
+    )
+    scenes = itertools.chain(negatives.simulated_sea("validation"), [coast.pixels()])
+    scores = [score for pixels in scenes for score in detector(pixels).score]
+    print("Scores on simulated empty sea:", sorted(round(float(score), 3) for score in scores))
+    return math.ceil(100 * max(scores)) / 100 if scores else threshold
+
+
 def ship(data, name, weights):
     model = sarnets.build(name, weights=weights)
     samples = open_data(data / "ssdd").for_training()[1] + ship_free_samples(ship_free(data, "validation"))
     figures = validate(model, samples)
     print("On validation, with its ship-free images:", figures)
-    storage.update_card(model, threshold=figures["threshold"])
+    storage.update_card(model, threshold=above_rough_sea(data, model, figures["threshold"]))
     # Nothing is replaced until every export has passed its check.
     with tempfile.TemporaryDirectory(dir=WEIGHTS_FOLDER) as scratch:
         compact = Path(scratch, f"{name}.npz")

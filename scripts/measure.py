@@ -17,7 +17,6 @@ import real_ships
 import sarnets
 from sarnets import labels
 from sarnets.evaluation import evaluate, score_samples
-from sarnets.scene.simulator import Simulation
 
 
 def false_alarms(detector, images, **options):
@@ -43,10 +42,7 @@ def sea(arguments, detector):
 
 
 def simulated_sea(arguments, detector):
-    """Spiky, with fronts and slicks. Small scenes of many seeds, since a large one repeats its texture."""
-    first, count = (1000, 100) if arguments.split == "test" else (2000, 25)
-    scenes = (Simulation((2048, 2048), 0, roughness=1, seed=first + n).pixels() for n in range(count))
-    return false_alarms(detector, scenes, screen=True, pixel_size_m=10)
+    return false_alarms(detector, negatives.simulated_sea(arguments.split), screen=True, pixel_size_m=10)
 
 
 def screen(arguments, detector):
