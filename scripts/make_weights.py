@@ -25,7 +25,7 @@ from sarnets.training import train
 STAGES = {
     "sarnet_nano": [
         {"epochs": 101, "crops_per_image": 18, "batch_size": 64, "crop_size": 384, "learning_rate": 5e-3},
-        {"epochs": 1, "crops_per_image": 18, "batch_size": 16, "learning_rate": 2e-4, "seed": 1},
+        {"epochs": 1, "crops_per_image": 12, "batch_size": 16, "learning_rate": 2e-4, "seed": 1},
     ],
     "yolov4_lite_mr": [
         {

@@ -12,6 +12,8 @@ from sarnets.training.chips import Chip, Ship
 from sarnets.training.draws import flip_and_turn, log_uniform, rotation, warp
 
 _CELL_PX = 8
+_SHORTEST_FAINT_PX = 12
+"""A shorter ship that is also faint cannot be told from a breaking wave."""
 _GROW = np.ones((3, 3), np.uint8)
 
 
@@ -67,7 +69,8 @@ class Fleets:
         for ship in ships:
             _fill(taken, ship.outline, 255)
         # Labelled ships are nearly all white, while a small boat is only a few times as bright as its sea.
-        strength = max(water, 8) * rng.uniform(3, 9) / 255 if rng.random() < 0.4 else rng.uniform(0.5, 1.3)
+        bright = rng.uniform(0.5, 1.3)
+        faint = max(water, 8) * rng.uniform(3, 9) / 255 if rng.random() < 0.5 else bright
         for chip, donor, matrix in self._placed(rng, free):
             ship = donor.moved(matrix)
             left, top, right, bottom = (ship.xyxy + np.array([-3, -3, 4, 4])).astype(int).tolist()
@@ -79,6 +82,7 @@ class Fleets:
             if cv2.mean(neighbours, hull)[0] > 15 or beneath > min(1.6 * water + 20, 90):
                 continue
             matrix[:, 2] -= (left, top)
+            strength = faint if math.hypot(*boxes.size_wh(ship.xyxy)) > _SHORTEST_FAINT_PX else bright
             gain = max(strength * rng.uniform(0.75, 1.25), min(beneath * 3.5 / 255, 1))
             glow = cv2.blur(cv2.dilate(hull, _GROW), (3, 3))
             copy = warp(chip.pixels, matrix, patch.shape[::-1])
