@@ -8,6 +8,8 @@ from pathlib import Path
 
 import keras
 
+from sarnets.runtime.runners import usable_cores
+
 
 def _cpu_has_bfloat16() -> bool:
     info = Path("/proc/cpuinfo")
@@ -21,7 +23,7 @@ def has_gpu() -> bool:
 
 def input_workers() -> int:
     """How many processes should make batches. One core keeps ahead of a CPU's step, and forking needs Linux."""
-    return min(len(os.sched_getaffinity(0)) - 1, 16) if sys.platform == "linux" and has_gpu() else 0
+    return min(usable_cores() - 1, 16) if sys.platform == "linux" and has_gpu() else 0
 
 
 @contextmanager
