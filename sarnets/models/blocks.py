@@ -51,7 +51,11 @@ def conv(
 
 def depthwise(x: Tensor, activation: str, *, stride: int = 1, padding: str = "same", name: str | None = None) -> Tensor:
     """Depthwise 3×3 without bias, batch norm, activation."""
-    return normalise(layers.DepthwiseConv2D(3, stride, padding, use_bias=False, name=name)(x), activation, name)
+    # oneDNN's gradient of a strided one is eighteen times as slow in bfloat16.
+    layer = layers.DepthwiseConv2D(
+        3, stride, padding, use_bias=False, name=name, dtype="float32" if stride > 1 else None
+    )
+    return normalise(layer(x), activation, name)
 
 
 def head(x: Tensor, card: Card, stride: int) -> Tensor:

@@ -16,6 +16,10 @@ _WARM_UP_STEPS = 100
 class ConvMuon(keras.optimizers.AdamW):
     """Muon (Jordan et al., 2024) for convolution kernels, which Keras's own leaves out, and AdamW for the rest."""
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.product_dtype = "bfloat16" if keras.config.dtype_policy().compute_dtype == "bfloat16" else "float32"
+
     def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
         # Heads, depthwise kernels and the stem are too thin to gain from an orthogonal update.
         if len(variable.shape) != 4 or min(variable.shape[2:]) <= 16:
@@ -26,25 +30,19 @@ class ConvMuon(keras.optimizers.AdamW):
         self.assign(momentum, velocity)
         matrix = ops.reshape(gradient + 0.95 * velocity, (-1, variable.shape[3]))
         # This size of step matches AdamW's, so that the two share a learning rate.
-        step = _orthogonalise(matrix) * (0.2 * math.sqrt(max(matrix.shape)))
+        step = _orthogonalise(matrix, self.product_dtype) * (0.2 * math.sqrt(max(matrix.shape)))
         self.assign_sub(variable, ops.cast(learning_rate, variable.dtype) * ops.reshape(step, variable.shape))
 
 
-def _orthogonalise(matrix: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, which bring every singular value near 1."""
-    wide = matrix.shape[0] < matrix.shape[1]
-    x = ops.transpose(matrix) if wide else matrix
-    x = x / (ops.sqrt(ops.sum(ops.square(x))) + 1e-7)
-    # The steps only ever multiply x from the right, so they run on its small Gram matrix. That is taken afresh
-    # part-way: a GPU rounds products to 10 bits, and five steps would magnify that into false directions.
-    identity = ops.eye(x.shape[1])
-    for steps in (2, 3):
-        gram, product = ops.matmul(ops.transpose(x), x), identity
-        for _ in range(steps):
-            factor = 3.4445 * identity - 4.775 * gram + 2.0315 * ops.matmul(gram, gram)
-            product, gram = ops.matmul(product, factor), ops.matmul(factor, ops.matmul(gram, factor))
-        x = ops.matmul(x, product)
-    return ops.transpose(x) if wide else x
+def _orthogonalise(matrix: Tensor, dtype: str) -> Tensor:
+    """Five Newton-Schulz steps, which bring every singular value near 1, and need no more than bfloat16."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = ops.transpose(matrix) if tall else matrix
+    x = ops.cast(x / (ops.sqrt(ops.sum(ops.square(x))) + 1e-7), dtype)
+    for _ in range(5):
+        gram = ops.matmul(x, ops.transpose(x))
+        x = 3.4445 * x + ops.matmul(2.0315 * ops.matmul(gram, gram) - 4.775 * gram, x)
+    return ops.cast(ops.transpose(x) if tall else x, matrix.dtype)
 
 
 def make_optimizer(recipe: Recipe) -> keras.optimizers.Optimizer:
