@@ -49,6 +49,12 @@ def shape_iou(a_wh: Tensor, b_wh: Tensor) -> Tensor:
     return iou(from_centre(0.0, a_wh), from_centre(0.0, b_wh))
 
 
+def along_and_across(offset_xy: np.ndarray, degrees: Any) -> tuple[np.ndarray, np.ndarray]:
+    """`[..., 2]` offsets as distances along and across a hull whose axis is this far clockwise from up."""
+    x, y, sine, cosine = offset_xy[..., 0], offset_xy[..., 1], np.sin(np.radians(degrees)), np.cos(np.radians(degrees))
+    return x * sine - y * cosine, x * cosine + y * sine
+
+
 def smallest_rectangle(points: np.ndarray) -> tuple[float, ...]:
     """Centre x and y, length, width, and degrees clockwise from up, of the smallest rectangle round `[n, 2]` points."""
     (x, y), (first, second), degrees = cv2.minAreaRect(points.astype(np.float32, copy=False))

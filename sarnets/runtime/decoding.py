@@ -89,11 +89,9 @@ def to_ships(found: Candidates, threshold: float) -> Candidates:
 
 def _same_ship(found: Candidates, stronger: np.ndarray, weaker: np.ndarray) -> np.ndarray:
     a, b, hull = found.xyxy[stronger], found.xyxy[weaker], found.hull[stronger]
-    angle, offset = np.radians(hull[:, 2]), boxes.centre_xy(b) - boxes.centre_xy(a)
-    across = np.abs(offset[:, 0] * np.cos(angle) + offset[:, 1] * np.sin(angle))
+    along, across = np.abs(boxes.along_and_across(boxes.centre_xy(b) - boxes.centre_xy(a), hull[:, 2]))
     # Both are false where there are no hulls, which leaves plain IoU.
     abreast, on_hull = across > ABREAST_WIDTHS * hull[:, 1] + 1, across < hull[:, 1] / 2
-    along = np.abs(offset[:, 0] * np.sin(angle) - offset[:, 1] * np.cos(angle))
     runs_into = along < hull[:, 0] / 2 + (0.5 - SHARED_LENGTH) * found.hull[weaker, 0]
     fragment = on_hull & (runs_into | (boxes.intersection(a, b) > FRAGMENT_SHARE * boxes.area(b)))
     same = ((boxes.iou(a, b) > DUPLICATE_IOU) & ~abreast) | fragment

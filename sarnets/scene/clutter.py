@@ -29,14 +29,14 @@ def speckle(rng: np.random.Generator, shape: Shape, looks: float = 4.4, blur_px:
     return root * np.sqrt(root)
 
 
-def rough_sea(rng: np.random.Generator, shape: Shape, roughness: float) -> np.ndarray:
+def rough_sea(rng: np.random.Generator, shape: Shape, roughness: float, spike_gain: float = 1) -> np.ndarray:
     """The sea's texture about 1: swell, a front, slicks and breaking waves, more with `roughness` (0 to 1)."""
     swell = smooth_field(rng, shape, rng.uniform(3, 9)) * (0.22 * roughness)
     front = np.tanh(fractal_field(rng, shape, 500) * 12) * (0.3 * roughness)
     slicks = np.clip(1 - np.abs(fractal_field(rng, shape, 260, 0.4) - 1) * 9, 0, 1) * (-1.1 * roughness)
     spikes = np.zeros(shape, np.float32)
     count = rng.poisson(spikes.size * 1e-4 * roughness)
-    spikes.flat[rng.integers(spikes.size, size=count)] = rng.gamma(3, 1.6, count)
+    spikes.flat[rng.integers(spikes.size, size=count)] = rng.gamma(3, 1.6, count) * spike_gain
     return np.exp(swell + front + slicks) * (1 + cv2.GaussianBlur(spikes, (0, 0), 0.8))
 
 

@@ -1,6 +1,5 @@
 """Simulated scenes with ships of known place and size, for the demo, the tests and the benchmarks."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -25,9 +24,8 @@ def paint_hull(rng: np.random.Generator, length_px: float, angle_deg: float) -> 
     """A hull with a pointed bow, uneven scatterers and a bright bridge, blurred as a radar would."""
     side = 2 * int(length_px / 2) + 12
     half_length, half_width = length_px / 2, max(length_px / 11, 1.2)
-    x, y = np.meshgrid(*[np.arange(side, dtype=np.float32) + 0.5 - side / 2] * 2)
-    sine, cosine = math.sin(math.radians(angle_deg)), math.cos(math.radians(angle_deg))
-    along, across = x * sine - y * cosine, x * cosine + y * sine
+    xy = np.dstack(np.meshgrid(*[np.arange(side, dtype=np.float32) + 0.5 - side / 2] * 2))
+    along, across = boxes.along_and_across(xy, np.float32(angle_deg))
     beam = half_width * np.clip((half_length - along) / (0.3 * half_length), 0.3, 1)
     hull = np.clip(beam - np.abs(across) + 0.5, 0, 1) * np.clip(half_length - np.abs(along) + 0.5, 0, 1)
     bridge = 1 + 0.8 * np.exp(-np.square((along + 0.7 * half_length) / (0.15 * half_length)))

@@ -10,11 +10,11 @@ from sarnets import boxes
 from sarnets.scene import clutter
 from sarnets.training.chips import MIN_LENGTH_PX, Chip, Ship, clip_ships, simulated_chips
 from sarnets.training.draws import flip_and_turn, log_uniform, rotation, warp
-from sarnets.training.harbours import Fleets, Shores
+from sarnets.training.harbours import Fleets, Shores, dim_hulls
 from sarnets.training.recipes import Recipe
 
 _GREYS = np.arange(256, dtype=np.float32) / 255
-_SHIP_FREE_SHARE = 0.14
+_SHIP_FREE_SHARE = 0.17
 _SIMULATED_SHARE = 0.08
 _UNCLIPPED_SHARE = 0.08
 _SHORE_SHARE = 0.15
@@ -35,7 +35,7 @@ class Augmenter:
         self.free_odds = np.cumsum([math.sqrt(chip.pixels.size) for chip in self.ship_free])
         if recipe.sar_augmentation:
             rng = np.random.default_rng(recipe.seed)
-            self.simulated = simulated_chips(rng, min(96, 4 + len(chips) // 8))
+            self.simulated = simulated_chips(rng, min(192, 4 + len(chips) // 4))
             side = recipe.crop_size + 128
             self.speckles = [clutter.speckle(rng, (side, side), looks, 0.5) for looks in (1, 2, 4, 9, 16)]
             self.fleets, self.shores = Fleets(chips), Shores(rng, recipe.crop_size)
@@ -64,6 +64,8 @@ class Augmenter:
                 ships = self.shores.add(rng, pixels, ships, _retone(rng, land, may_be_land=True))
             if rng.random() < (0.6 if shore or chip.open_water else 0.3 if chip.is_cluttered else 0.1):
                 ships = self.fleets.add(rng, pixels, ships)
+            if not chip.is_cluttered:  # At a quay, a gap is how two ships in line are told apart.
+                dim_hulls(rng, pixels, ships)
         if chip.open_water:
             return pixels, ships
         if sar and rng.random() < _UNCLIPPED_SHARE:

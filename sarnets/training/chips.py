@@ -92,7 +92,9 @@ def simulated_chips(rng: np.random.Generator, count: int, side_px: int = 448) ->
     """Ship-free clutter as it looks after scaling to the sea level: three of sea for each one of coast or land."""
     chips, shape = [], (side_px, side_px)
     for index in range(count):
-        texture = clutter.rough_sea(rng, shape, min(rng.uniform(0, 1.3), 1))
+        # A scene is so much larger than these chips that its brightest waves would otherwise never be among them.
+        roughness = min(rng.uniform(0, 1.3), 1)
+        texture = clutter.rough_sea(rng, shape, roughness, spike_gain=1 + roughness * rng.uniform(0, 0.8))
         open_water = index % 4 > 0
         if not open_water:
             ashore = clutter.fractal_field(rng, shape, 400) > rng.uniform(-2, 0.3)

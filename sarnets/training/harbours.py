@@ -1,4 +1,4 @@
-"""What labelled chips hold too little of, pasted in: shores beside ships, and crowds of ships."""
+"""What labelled chips hold too little of, painted in: shores beside ships, crowds of ships, and hulls with gaps."""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +14,8 @@ from sarnets.training.draws import flip_and_turn, log_uniform, rotation, warp
 _CELL_PX = 8
 _SHORTEST_FAINT_PX = 12
 """A shorter ship that is also faint cannot be told from a breaking wave."""
-_GROW = np.ones((3, 3), np.uint8)
+_SHORTEST_GAPPED_PX = 16
+_GAP_SHARE = 0.15
 
 
 class Shores:
@@ -35,7 +36,7 @@ class Shores:
         water = cv2.inRange(height, level - rng.uniform(8, 30), level + rng.choice([15, 255]))
         ashore, afloat = ((water == 0) & (land > 0)) * np.uint8(255), []
         for ship in ships:
-            left, top, right, bottom = np.maximum(ship.xyxy + np.array([-3, -3, 4, 4]), 0).astype(int).tolist()
+            left, top, right, bottom = np.maximum(_with_glow(ship), 0).tolist()
             if ashore[top:bottom, left:right].mean() > 128:
                 ashore[top:bottom, left:right] = 255
             else:
@@ -73,7 +74,7 @@ class Fleets:
         faint = max(water, 8) * rng.uniform(3, 9) / 255 if rng.random() < 0.5 else bright
         for chip, donor, matrix in self._placed(rng, free):
             ship = donor.moved(matrix)
-            left, top, right, bottom = (ship.xyxy + np.array([-3, -3, 4, 4])).astype(int).tolist()
+            left, top, right, bottom = _with_glow(ship).tolist()
             if left < 0 or top < 0 or right > pixels.shape[1] or bottom > pixels.shape[0]:
                 continue
             patch, neighbours = pixels[top:bottom, left:right], taken[top:bottom, left:right]
@@ -84,9 +85,8 @@ class Fleets:
             matrix[:, 2] -= (left, top)
             strength = faint if math.hypot(*boxes.size_wh(ship.xyxy)) > _SHORTEST_FAINT_PX else bright
             gain = max(strength * rng.uniform(0.75, 1.25), min(beneath * 3.5 / 255, 1))
-            glow = cv2.blur(cv2.dilate(hull, _GROW), (3, 3))
             copy = warp(chip.pixels, matrix, patch.shape[::-1])
-            np.maximum(patch, cv2.multiply(copy, glow, scale=gain / 255), out=patch)
+            np.maximum(patch, cv2.multiply(copy, _glow(hull), scale=gain / 255), out=patch)
             neighbours |= hull
             ships.append(ship)
         return ships
@@ -115,6 +115,29 @@ class Fleets:
             else:
                 spot = spots[rng.integers(len(spots))] + (rng.random(2) - 0.5) * _CELL_PX
             yield chip, donor, np.column_stack([linear, spot - linear @ (x, y)])
+
+
+def dim_hulls(rng: np.random.Generator, pixels: np.ndarray, ships: list[Ship]) -> None:
+    """Darken a stretch amidships of some hulls, as a tanker's flat deck is between its bright bow and stern."""
+    for ship in (ship for ship in ships if ship.has_hull and rng.random() < _GAP_SHARE):
+        x, y, length, _, degrees = boxes.smallest_rectangle(ship.outline)
+        if length < _SHORTEST_GAPPED_PX:
+            continue
+        left, top, right, bottom = np.maximum(_with_glow(ship), 0).tolist()
+        patch = pixels[top:bottom, left:right]
+        down, across = np.indices(patch.shape, np.float32)
+        along = boxes.along_and_across(np.stack([across + left - x, down + top - y], axis=-1), degrees)[0] / length
+        gap = np.exp(-(((along - rng.uniform(-0.25, 0.25)) / rng.uniform(0.06, 0.24)) ** 4)) * rng.uniform(0.5, 0.92)
+        glow = _glow(_fill(np.zeros_like(patch), ship.outline - (left, top), 255)) / 255
+        patch -= (np.maximum(patch - np.percentile(patch, 20), 0) * gap * glow).astype(np.uint8)
+
+
+def _with_glow(ship: Ship) -> np.ndarray:
+    return (ship.xyxy + np.array([-3, -3, 4, 4])).astype(int)
+
+
+def _glow(hull: np.ndarray) -> np.ndarray:
+    return cv2.blur(cv2.dilate(hull, np.ones((3, 3), np.uint8)), (3, 3))
 
 
 def _is_donor(chip: Chip, ship: Ship) -> bool:

@@ -68,9 +68,8 @@ class TargetMaker:
         step, reach = self.card.strides[0] / 2, 2 * max(along, across) + 2
         top, bottom, left, right = (max(int(v / step), 0) for v in (y - reach, y + reach, x - reach, x + reach))
         slot = self.slot_at[top : bottom + 1, left : right + 1].ravel()
-        sine, cosine = math.sin(math.radians(degrees)), math.cos(math.radians(degrees))
-        to_sigmas = np.array([[sine / along, cosine / across], [-cosine / along, sine / across]])
-        fit = np.exp(-0.5 * np.square((self.slot_xy[slot] - (x, y)) @ to_sigmas).sum(axis=1))
+        ahead, abeam = boxes.along_and_across(self.slot_xy[slot] - (x, y), degrees)
+        fit = np.exp(-0.5 * (np.square(ahead / along) + np.square(abeam / across)))
         close = fit > _GAUSSIAN_FLOOR
         return slot[close], fit[close] / fit.max(initial=_GAUSSIAN_FLOOR)
 

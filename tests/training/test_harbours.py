@@ -1,10 +1,11 @@
 import cv2
 import numpy as np
+import pytest
 from hulls import white_hull
 
 from sarnets import boxes
 from sarnets.training.chips import Chip
-from sarnets.training.harbours import Fleets, Shores
+from sarnets.training.harbours import Fleets, Shores, dim_hulls
 
 
 def hull_of(ship, shape):
@@ -41,3 +42,17 @@ def test_a_shore_leaves_a_ship_whole_or_takes_it_with_its_label():
         outcomes.add(len(afloat))
         assert np.median(pixels[hull]) == 255 if afloat else pixels.max() < 120
     assert outcomes == {0, 1}
+
+
+def test_a_dimmed_hull_keeps_both_its_ends_and_the_sea_is_untouched():
+    rng, chip, gaps = np.random.default_rng(0), white_hull(), 0
+    before = np.maximum(chip.pixels, 12)
+    for _ in range(100):
+        pixels = before.copy()
+        dim_hulls(rng, pixels, chip.ships)
+        assert (pixels[chip.pixels == 0] == 12).all() and (pixels[chip.pixels > 0] > 25).all()
+        assert np.ptp(np.argwhere(pixels > 100), axis=0) == pytest.approx(
+            np.ptp(np.argwhere(before > 100), axis=0), abs=2
+        )
+        gaps += pixels[chip.pixels > 0].min() < 140
+    assert 5 < gaps < 30
