@@ -4,7 +4,7 @@ import rasterio
 from support import assert_found, sea_with, utm, write_tiff
 
 from sarnets import SarnetsError
-from sarnets.scene import radiometry
+from sarnets.scene import clutter, radiometry
 from sarnets.scene.levels import SEA_GREY, Tile
 from sarnets.scene.rasters import ArrayRaster
 
@@ -37,13 +37,28 @@ def test_complex_int16_is_read_by_its_modulus(detector, tmp_path):
     assert_found(detector(write_tiff(tmp_path / "slc.tif", FORMS["complex"] * 200, dtype="complex_int16")), PLACES)
 
 
-@pytest.mark.parametrize("looks", [1, 2, 3, 4.4, 10])
-def test_units_are_told_apart_at_any_usual_number_of_looks(looks):
-    power = np.random.default_rng(0).gamma(looks, 0.02 / looks, (400, 400))
-    forms = {"power": power, "amplitude": power**0.5, "db": 10 * np.log10(power)}
-    assert {name: radiometry.infer_units(ArrayRaster(pixels)) for name, pixels in forms.items()} == {
-        n: n for n in forms
-    }
+TEXTURES = {
+    "calm": lambda rng, shape: 1,
+    "rough": lambda rng, shape: clutter.rough_sea(rng, shape, 1),
+    "spiky": lambda rng, shape: clutter.speckle(rng, shape, 4, 1.5),
+}
+
+
+@pytest.mark.parametrize("texture", TEXTURES)
+@pytest.mark.parametrize("looks", [1, 2, 3, 4.4, 10, 25])
+def test_calibrated_units_are_told_apart_at_any_usual_number_of_looks(looks, texture):
+    rng, shape = np.random.default_rng(0), (400, 400)
+    amplitude = 0.07 * TEXTURES[texture](rng, shape) * clutter.speckle(rng, shape, looks)
+    forms = {"power": amplitude**2, "amplitude": amplitude, "db": 20 * np.log10(amplitude)}
+    assert [radiometry.infer_units(ArrayRaster(pixels)) for pixels in forms.values()] == list(forms)
+
+
+@pytest.mark.parametrize("texture", TEXTURES)
+@pytest.mark.parametrize("level", [150, 150 / 65535])
+def test_counts_are_amplitude_at_any_scale(level, texture):
+    rng, shape = np.random.default_rng(0), (400, 400)
+    counts = level * TEXTURES[texture](rng, shape) * clutter.speckle(rng, shape)
+    assert radiometry.infer_units(ArrayRaster(counts)) == "amplitude"
 
 
 @pytest.mark.parametrize("top", [1, 255])
