@@ -170,4 +170,8 @@ def _read_shapefile(path: Path) -> LandMask:
     projection = next((found for suffix in (".prj", ".PRJ") if (found := path.with_suffix(suffix)).is_file()), None)
     with path.open("rb") as file:
         shapes = [shape for shape in shapefile.Reader(shp=file).iterShapes() if shape and shape.points]
-    return PolygonMask(shapes, projection and rasterio.CRS.from_wkt(projection.read_text("utf-8-sig")))
+    if not projection:
+        return PolygonMask(shapes, None)
+    return PolygonMask(
+        shapes, rasterio.CRS.from_wkt(geolocation.without_paths(projection.read_text("utf-8-sig"), projection))
+    )

@@ -15,7 +15,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from sarnets import xmlfiles
 from sarnets.errors import InputError, first_line
-from sarnets.scene import rasters
+from sarnets.scene import geolocation, rasters
 from sarnets.scene.rasters import Band, Raster
 
 DRIVERS = ["GTiff", "NITF", "PNG", "JPEG", "BMP", "JP2OpenJPEG"]
@@ -72,7 +72,9 @@ def _open(location: str, name: object, threads: int = 1, sidecars: bool = False)
 
 def _check_sidecars(path: Path, name: object) -> None:
     if (xml := Path(f"{path}.aux.xml")).is_file():
-        xmlfiles.parse(xmlfiles.read_limited(xml), f"{name}.aux.xml")
+        root = xmlfiles.parse(xmlfiles.read_limited(xml), f"{name}.aux.xml")
+        for holder in (element for tag in ("srs", "gcplist", "wkt") for element in root.iter(tag)):
+            geolocation.without_paths(" ".join([*holder.itertext(), *holder.attrib.values()]), f"{name}.aux.xml")
     for aux in (path.with_name(stem + suffix) for stem in (path.stem, path.name) for suffix in (".aux", ".AUX")):
         if aux.is_file():
             with aux.open("rb") as file:

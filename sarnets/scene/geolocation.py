@@ -1,5 +1,6 @@
 """From pixels to the ground and back. Pixel (0, 0) is the outer corner of the first one."""
 
+import re
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -12,6 +13,7 @@ from sarnets.scene import earth
 _MAX_DEGREE = 7
 _MAX_GCPS = 4000
 _HEIGHT_DAMPING = 4e-6
+_PATH = re.compile(r"""[=",@]\s*([.~]|[A-Za-z]:)?[/\\]|\.\.[/\\]""")
 
 
 class Locator(ABC):
@@ -42,6 +44,13 @@ class Locator(ABC):
             xy = np.clip(xy + step[..., 0], -slack, size + slack)
         arrived = np.linalg.norm(earth.to_xyz(self.to_lonlat(xy)) - earth.to_xyz(lonlat), axis=-1, keepdims=True) < 1
         return np.where(arrived, xy, np.nan)
+
+
+def without_paths(crs_text: str, name: object) -> str:
+    """The text of a coordinate system, unless it names a grid or `+init` file by a path, which PROJ would open."""
+    if _PATH.search(crs_text):
+        raise InputError(f"{name}: a coordinate system that names a file by its path is refused")
+    return crs_text
 
 
 def reproject(xy: np.ndarray, source: Any, target: Any) -> np.ndarray:
@@ -145,6 +154,7 @@ def from_dataset(dataset: Any, name: object) -> Locator | None:
         size_wh, (gcps, gcp_crs) = dataset.shape[::-1], dataset.gcps
         locator: Locator
         crs = dataset.crs
+        without_paths(" ".join(system.to_wkt() for system in (crs, gcp_crs) if system), name)
         if crs and (crs.is_geographic or crs.is_projected) and not dataset.transform.is_identity:
             locator = AffineLocator(dataset.transform, dataset.crs, size_wh)
         elif dataset.rpcs:
@@ -156,6 +166,8 @@ def from_dataset(dataset: Any, name: object) -> Locator | None:
             return None
         if not (np.abs(locator.to_lonlat(np.array([size_wh]) / 2)[0, 1]) <= 90 and min(locator.pixel_size_m()) > 0):
             raise ValueError("it puts the scene nowhere on the Earth")
+    except InputError:
+        raise
     except Exception as error:  # GDAL and PROJ each fail in their own way.
         raise InputError(f"{name}: its georeferencing cannot be used: {first_line(error)}") from error
     return locator

@@ -8,7 +8,7 @@ import zipfile
 import numpy as np
 import pytest
 import rasterio
-from support import chip, write, write_tiff
+from support import chip, utm, write, write_tiff
 
 from sarnets import SarnetsError, xmlfiles
 from sarnets.scene import simulated_files
@@ -65,6 +65,19 @@ def test_a_zip_that_would_be_unpacked_without_bound_is_refused(detector, scene, 
     for source, ais in ((archive.filename, None), (scene, archive.filename)):
         with pytest.raises(SarnetsError, match="packed with bzip2"):
             detector(source, ais=ais)
+
+
+@pytest.mark.parametrize(
+    "crs", ["+init={}/own:1", "+proj=utm +zone=31 +nadgrids=@{}/own", "+proj=utm +nadgrids=../own"]
+)
+def test_a_coordinate_system_cannot_name_a_file(detector, tmp_path, crs):
+    write(tmp_path / "own", "<1> +proj=utm +zone=31 +datum=WGS84 <>")
+    path = write_tiff(tmp_path / "a.tif", chip()[0], **utm())
+    write(tmp_path / "a.tif.aux.xml", f"<PAMDataset><SRS>{utm()['crs']}</SRS></PAMDataset>")
+    assert detector(path).summary.pixel_size_m
+    write(tmp_path / "a.tif.aux.xml", f"<PAMDataset><SRS>{crs.format(tmp_path)}</SRS></PAMDataset>")
+    with pytest.raises(SarnetsError, match=r"a\.tif\.aux\.xml: .* names a file"):
+        detector(path)
 
 
 @pytest.fixture
