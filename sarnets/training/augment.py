@@ -1,5 +1,6 @@
 """Training images from chips: crops, mosaics, and changes that a radar could have made."""
 
+import functools
 import math
 from dataclasses import replace
 
@@ -34,11 +35,9 @@ class Augmenter:
         self.pane_odds, self.whole_odds = np.cumsum(odds), np.cumsum(odds * np.clip(longest_px / 50, 1, 5))
         self.free_odds = np.cumsum([math.sqrt(chip.pixels.size) for chip in self.ship_free])
         if recipe.sar_augmentation:
-            rng = np.random.default_rng(recipe.seed)
-            self.simulated = simulated_chips(rng, min(192, 4 + len(chips) // 4))
-            side = recipe.crop_size + 128
-            self.speckles = [clutter.speckle(rng, (side, side), looks, 0.5) for looks in (1, 2, 4, 9, 16)]
-            self.fleets, self.shores = Fleets(chips), Shores(rng, recipe.crop_size)
+            count = min(192, 4 + len(chips) // 4)
+            self.simulated, self.speckles, self.shores = _simulated(recipe.seed, recipe.crop_size, count)
+            self.fleets = Fleets(chips)
 
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, list[Ship]]:
         """One uint8 image of the recipe's crop size, and its ships."""
@@ -116,6 +115,15 @@ class Augmenter:
         near = np.all(np.abs(centres - size / 2) < (size + boxes.size_wh(chip.boxes) @ np.abs(linear).T) / 2, axis=1)
         ships = [_ignore_if_shrunk(chip.ships[index].moved(matrix), scale) for index in np.flatnonzero(near)]
         return warp(chip.pixels, matrix, size_wh), clip_ships(ships, (0, 0, *size_wh))
+
+
+@functools.lru_cache(maxsize=2)
+def _simulated(seed: int, side_px: int, count: int) -> tuple[list[Chip], list[np.ndarray], Shores]:
+    """Kept, since `pipeline` makes an augmenter for each pool of examples, and these take seconds."""
+    rng = np.random.default_rng(seed)
+    chips = simulated_chips(rng, count)
+    speckles = [clutter.speckle(rng, (side_px + 128,) * 2, looks, 0.5) for looks in (1, 2, 4, 9, 16)]
+    return chips, speckles, Shores(rng, side_px)
 
 
 def _pick(rng: np.random.Generator, chips: list[Chip], summed_odds: np.ndarray) -> Chip:
