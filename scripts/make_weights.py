@@ -22,25 +22,28 @@ from sarnets.models import storage
 from sarnets.runtime.catalog import WEIGHTS_FOLDER
 from sarnets.training import train
 
+_SHORT = {"schedule": "linear", "sar_augmentation": True, "crops_per_image": 4, "batch_size": 12, "pasting": False}
+_MUON = _SHORT | {"optimizer": "muon", "weight_decay": 0.05}
+_MOBILENET_STAGES = [
+    _SHORT
+    | {
+        "weights": "imagenet",
+        "epochs": 9,
+        "crop_size": 192,
+        "learning_rate": 1.2e-3,
+        "weight_decay": 0.01,
+        "mosaic": 0.6,
+    },
+    _MUON | {"epochs": 5, "crop_size": 256, "batch_size": 16, "learning_rate": 8e-4, "pasting": True, "seed": 3},
+    _MUON | {"epochs": 3, "crop_size": 320, "learning_rate": 4e-4, "seed": 4},
+]
 STAGES = {
     "sarnet_nano": [
         {"epochs": 101, "crops_per_image": 18, "batch_size": 64, "crop_size": 384, "learning_rate": 5e-3},
-        {"epochs": 1, "crops_per_image": 12, "batch_size": 16, "learning_rate": 2e-4, "seed": 1},
+        {"epochs": 9, "crops_per_image": 12, "batch_size": 12, "crop_size": 384, "learning_rate": 6e-4, "seed": 1},
     ],
-    "yolov4_lite_mr": [
-        {
-            "weights": "imagenet",
-            "epochs": 9,
-            "crops_per_image": 4,
-            "crop_size": 192,
-            "batch_size": 12,
-            "learning_rate": 1.2e-3,
-            "schedule": "linear",
-            "weight_decay": 0.01,
-            "mosaic": 0.6,
-            "sar_augmentation": True,
-        }
-    ],
+    "yolov4_lite_mr": _MOBILENET_STAGES,
+    "yolov4_lite": _MOBILENET_STAGES,
 }
 """Changes to each model's recipe. A stage starts from the one before."""
 
@@ -48,7 +51,7 @@ FILES = {
     "sarnet_nano": {"sarnet_nano.tflite": ("int8", 0), "sarnet_nano_512.tflite": ("int8", 512)},
     "yolov4_lite_mr": {"yolov4_lite_mr.tflite": ("float16", 0)},
 }
-"""The precision and input size of each file that ships."""
+"""The precision and input size of each file that ships. Any other model is saved as runs/NAME.keras."""
 
 
 def ship_free(data, split):
@@ -56,10 +59,10 @@ def ship_free(data, split):
 
 
 def run_stages(data, name):
-    start = {}
+    start, settings = {}, {"negatives": ship_free(data, "train"), "resume": True, "validate": False}
     for number, changes in enumerate(STAGES[name], 1):
         folder = Path("runs", f"{name}-{number}")
-        train(name, data / "ssdd", folder, negatives=ship_free(data, "train"), resume=True, **changes | start)
+        train(name, data / "ssdd", folder, **settings | changes | start)
         start = {"weights": str(folder / "last.keras")}
     return start["weights"]
 
@@ -82,6 +85,9 @@ def ship(data, name, weights):
     figures = validate(model, samples)
     print("On validation, with its ship-free images:", figures)
     storage.update_card(model, threshold=above_rough_sea(data, model, figures["threshold"]))
+    if name not in FILES:
+        storage.save(model, Path("runs", f"{name}.keras"))
+        return
     # Nothing is replaced until every export has passed its check.
     with tempfile.TemporaryDirectory(dir=WEIGHTS_FOLDER) as scratch:
         compact = Path(scratch, f"{name}.npz")

@@ -56,9 +56,8 @@ def _builder_options(_context: click.Context, _parameter: click.Parameter, pairs
 @click.option("--optimizer", type=click.Choice(["muon", "adamw", "sgd"]))
 @click.option("--schedule", type=click.Choice(["linear", "cosine"]))
 @click.option("--mosaic", type=click.FloatRange(0, 1), help="The share of images made of four crops.")
-@click.option(
-    "--sar-augmentation/--no-sar-augmentation", default=None, help="Rotate, paste ships, add speckle and clutter."
-)
+@click.option("--sar-augmentation/--no-sar-augmentation", default=None, help="Rotate, and add speckle and clutter.")
+@click.option("--pasting/--no-pasting", default=None, help="With that, paint in shores, fleets and gaps in hulls.")
 @click.option("--seed", type=click.IntRange(0))
 @resize_option
 @click.option(

@@ -56,7 +56,7 @@ class Augmenter:
         chip = self._choose(rng, self.whole_odds if min(size_wh) == self.recipe.crop_size else self.pane_odds)
         pixels, ships = self._crop(rng, chip, size_wh)
         sar = self.recipe.sar_augmentation
-        if sar and (chip.ships or chip.open_water):
+        if sar and self.recipe.pasting and (chip.ships or chip.open_water):
             shore = self.ship_free and (chip.open_water or not chip.is_cluttered) and rng.random() < _SHORE_SHARE
             if shore:
                 land, _ = self._crop(rng, _pick(rng, self.ship_free, self.free_odds), size_wh)
