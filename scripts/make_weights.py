@@ -19,7 +19,7 @@ from sarnets.evaluation import validate
 from sarnets.export import export
 from sarnets.labels.sources import open_data, ship_free_samples
 from sarnets.models import storage
-from sarnets.runtime.catalog import WEIGHTS_FOLDER
+from sarnets.runtime.catalog import DEFAULT_MODEL, WEIGHTS_FOLDER
 from sarnets.training import train
 
 _SHORT = {"schedule": "linear", "sar_augmentation": True, "crops_per_image": 4, "batch_size": 12, "pasting": False}
@@ -47,6 +47,9 @@ STAGES = {
 }
 """Changes to each model's recipe. A stage starts from the one before."""
 
+KEPT_OF_FIRST_STAGE = {"sarnet_nano": 0.4}
+"""The final weights are blended with this much of the first stage's, which averages out the noise of small batches."""
+
 FILES = {
     "sarnet_nano": {"sarnet_nano.tflite": ("int8", 0), "sarnet_nano_512.tflite": ("int8", 512)},
     "yolov4_lite_mr": {"yolov4_lite_mr.tflite": ("float16", 0)},
@@ -64,7 +67,17 @@ def run_stages(data, name):
         folder = Path("runs", f"{name}-{number}")
         train(name, data / "ssdd", folder, **settings | changes | start)
         start = {"weights": str(folder / "last.keras")}
-    return start["weights"]
+    if name not in KEPT_OF_FIRST_STAGE:
+        return start["weights"]
+    return blend(name, Path("runs", f"{name}-1", "last.keras"), Path(start["weights"]))
+
+
+def blend(name, first, last):
+    model, share = sarnets.build(name, weights=last), KEPT_OF_FIRST_STAGE[name]
+    pairs = zip(storage.read(first).weights, model.get_weights(), strict=True)
+    model.set_weights([share * early.astype("float32") + (1 - share) * late for early, late in pairs])
+    storage.save(model, last.with_name("blended.keras"))
+    return last.with_name("blended.keras")
 
 
 def above_rough_sea(data, model, threshold):
@@ -84,7 +97,10 @@ def ship(data, name, weights):
     samples = open_data(data / "ssdd").for_training()[1] + ship_free_samples(ship_free(data, "validation"))
     figures = validate(model, samples)
     print("On validation, with its ship-free images:", figures)
-    storage.update_card(model, threshold=above_rough_sea(data, model, figures["threshold"]))
+    threshold = figures["threshold"]
+    storage.update_card(
+        model, threshold=above_rough_sea(data, model, threshold) if name == DEFAULT_MODEL else threshold
+    )
     if name not in FILES:
         storage.save(model, Path("runs", f"{name}.keras"))
         return
