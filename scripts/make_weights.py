@@ -41,13 +41,14 @@ STAGES = {
     "sarnet_nano": [
         {"epochs": 101, "crops_per_image": 18, "batch_size": 64, "crop_size": 384, "learning_rate": 5e-3},
         {"epochs": 9, "crops_per_image": 12, "batch_size": 12, "crop_size": 384, "learning_rate": 6e-4, "seed": 1},
+        {"epochs": 7, "learning_rate": 3e-4, "seed": 2},
     ],
     "yolov4_lite_mr": _MOBILENET_STAGES,
     "yolov4_lite": _MOBILENET_STAGES,
 }
 """Changes to each model's recipe. A stage starts from the one before."""
 
-KEPT_OF_FIRST_STAGE = {"sarnet_nano": 0.4}
+KEPT_OF_FIRST_STAGE = {"sarnet_nano": 0.3}
 """The final weights are blended with this much of the first stage's, which averages out the noise of small batches."""
 
 FILES = {

@@ -17,7 +17,7 @@ from sarnets.training.recipes import Recipe
 _GREYS = np.arange(256, dtype=np.float32) / 255
 _SHIP_FREE_SHARE = 0.17
 _SIMULATED_SHARE = 0.08
-_UNCLIPPED_SHARE = 0.08
+_UNCLIPPED_SHARE = 0.11
 _SHORE_SHARE = 0.15
 
 

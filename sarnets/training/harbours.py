@@ -72,6 +72,8 @@ class Fleets:
         # Labelled ships are nearly all white, while a small boat is only a few times as bright as its sea.
         bright = rng.uniform(0.5, 1.3)
         faint = max(water, 8) * rng.uniform(3, 9) / 255 if rng.random() < 0.5 else bright
+        # Their white has been clipped, too, where a real hull is spotty.
+        looks = rng.uniform(1, 4) if rng.random() < 0.6 else None
         for chip, donor, matrix in self._placed(rng, free):
             ship = donor.moved(matrix)
             left, top, right, bottom = _with_glow(ship).tolist()
@@ -86,7 +88,8 @@ class Fleets:
             strength = faint if math.hypot(*boxes.size_wh(ship.xyxy)) > _SHORTEST_FAINT_PX else bright
             gain = max(strength * rng.uniform(0.75, 1.25), min(beneath * 3.5 / 255, 1))
             copy = warp(chip.pixels, matrix, patch.shape[::-1])
-            np.maximum(patch, cv2.multiply(copy, _glow(hull), scale=gain / 255), out=patch)
+            spots = clutter.speckle(rng, patch.shape, looks, 0.9) if looks else np.float32(1)
+            np.maximum(patch, cv2.multiply(copy, _glow(hull) * spots, scale=gain / 255, dtype=cv2.CV_8U), out=patch)
             neighbours |= hull
             ships.append(ship)
         return ships

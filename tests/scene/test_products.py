@@ -147,7 +147,7 @@ def rpb(width, height, lon, lat, metres_xy):
 @pytest.mark.parametrize("given", ["folder", "tiff", "meta", "no rpc"])
 def test_gaofen3_is_multilooked_and_placed(detector, tmp_path, given):
     # 2 m slant range at 30° is 4 m on the ground, so two columns make one square pixel of 8 m.
-    amplitude = np.repeat(sea_with((300, 300), [(150, 150, 30, 45)], contrast=30, looks=2), 2, axis=1) * 150
+    amplitude = np.repeat(sea_with((300, 300), [(150, 150, 30, 45)], looks=2), 2, axis=1) * 150
     signal = amplitude * np.exp(2j * np.pi * np.random.default_rng(0).random(amplitude.shape))
     stem = "GF3_KAS_FSI_001_E10.0_N60.0_20200102_L1A_{}_L10004"
     tiff = write_tiff(tmp_path / f"{stem.format('HH')}.tiff", np.stack([signal.real, signal.imag]).astype(np.int16))
