@@ -111,7 +111,9 @@ def suppress(xyxy: np.ndarray, score: np.ndarray, duplicates: Duplicates) -> np.
     shapes = shapely.box(*xyxy.T)
     everything = shapely.STRtree(shapes)
     while len(order):
-        strongest, order = order[:_ROUND_BOXES], order[_ROUND_BOXES:]
+        # A round costs the square of each pile in it, while each box that it keeps clears a whole pile.
+        size = min(max(len(order) // 16, _DENSE_BOXES), _ROUND_BOXES)
+        strongest, order = order[:size], order[size:]
         first, second = shapely.STRtree(shapes[strongest]).query(shapes[strongest])
         _settle_round(strongest, first, second, keeper, duplicates)
         kept = strongest[keeper[strongest] == strongest]
