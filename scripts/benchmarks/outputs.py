@@ -67,9 +67,7 @@ def ais(bench):
     few = bench.made("few.csv", lambda path: simulated_files.write_ais(simulation, path))
     files = {"1,200 rows": few, "10 million rows": bench.made("day.csv", day), "zipped": bench.made("day.zip", pack)}
     for title, file in files.items():
-        bench.command(
-            f"open sea with AIS, {title}", "detect", scene, "--ais", file, "-o", bench.scratch / "a.csv", runs=1
-        )
+        bench.command(f"open sea with AIS, {title}", "detect", scene, "--ais", file, "-o", bench.scratch / "a.csv")
     detector = sarnets.Detector(ais=files["10 million rows"])
     print(
         "10 million rows, scene after scene:", ", ".join(f"{seconds(lambda: detector(scene)):.1f} s" for _ in range(4))

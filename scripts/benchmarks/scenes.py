@@ -95,7 +95,7 @@ def forms(bench):
         print(f"  decoding alone: {seconds(lambda path=path: _decode(path)):.2f} s")
 
     (safe,) = bench.made("safe", lambda folder: simulated_files.write_safe(simulation, folder)).iterdir()
-    _detect(bench, "SAFE folder", simulation, safe, runs=1)
+    _detect(bench, "SAFE folder", simulation, safe)
     (zipped,) = bench.made("zip", lambda folder: simulated_files.write_safe(simulation, folder, True)).iterdir()
     _detect(bench, "SAFE zip", simulation, zipped, runs=1)
     (member,) = (name for name in zipfile.ZipFile(zipped).namelist() if name.endswith(".tiff"))
@@ -117,7 +117,7 @@ def _real_product(bench, simulation):
     locator = sentinel1.grid_locator(
         xmlfiles.parse(annotation.read_bytes(), annotation), simulation.size_wh, annotation
     )
-    _detect(bench, "the real S1B product", simulation, folder, runs=1, locator=locator)
+    _detect(bench, "the real S1B product", simulation, folder, locator=locator)
 
 
 def tenfold(bench):
