@@ -79,10 +79,10 @@ import tensorflow as tf
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 from sarnets.training import callbacks, train
 callbacks.Record.on_train_begin = lambda self, logs=None: print(self.model.distribute_strategy.num_replicas_in_sync)
-train("sarnet_nano", {str(labelled)!r}, "run", epochs=3, validate=False, **{SMALL | {"optimizer": "muon"}})
+train("sarnet_nano", {str(labelled)!r}, "run", epochs=3, validate=False, **{SMALL | {"optimizer": "muon", "crops_per_image": 6}})
 """
     assert run_python(code, tmp_path).stdout == "2\n"
-    assert float(log_of(tmp_path / "run")[-1]["loss"]) < float(log_of(tmp_path / "run")[0]["loss"])
+    assert float(log_of(tmp_path / "run")[-1]["loss"]) < 0.9 * float(log_of(tmp_path / "run")[0]["loss"])
 
 
 def test_anchors_are_printed_and_plotted(labelled, tmp_path):
