@@ -16,7 +16,6 @@ _LOWEST_DB = -80.0
 _STEPS_PER_DB = {"db": 1, "db/10": 10, "db/100": 100}
 _PATCH_PX = 16
 _SAMPLE_PX = 64
-_MEAN_OF_FIVE = cv2.blur(np.eye(_PATCH_PX, dtype=np.float32), (1, 5))
 
 
 def infer_units(raster: Raster) -> str:
@@ -42,17 +41,16 @@ def infer_units(raster: Raster) -> str:
     if values[len(values) // 20] < 0:
         return "power"
     spread, exponent = _speckle_shape(patches)
-    if middle > 5 and spread < 0.65 and (exponent > 1.5 or 0 < spread < 0.22) and _stays_below(raster, highest):
+    if middle > 5 and spread < 0.7 and (exponent > 1.5 or 0 < spread < 0.25) and _stays_below(raster, highest):
         return "db"
     greys = values[:: -(-len(values) // 500)] * (255 if highest <= 1 else 1)
     if highest <= 255 and np.abs(greys - greys.round()).max() < 1e-3:
         return "amplitude"  # An 8-bit picture that was cast to another type.
-    # One look spreads amplitude by 1.8 and power by 3.7; ten looks by 0.46 and 0.92. The skew tells the overlap apart.
+    # One look spreads amplitude by 2.0 and power by 4.1; ten looks by 0.53 and 1.05. The skew tells the overlap apart.
+    lowest_exponent = 0.3 if spread < 1.15 else 0
     # Where even that is close, values under 1 are calibrated power, and larger ones the counts of a single look.
-    highest_exponent = 0.53 if spread < 1.6 else 0.49 if middle < 0.5 else 0.43
-    is_power = spread > 2.5 or (spread > 0.8 and exponent < highest_exponent)
-    # Smoother values have too little skew to go by alone, but a sea of under -30 dB would be below a radar's noise.
-    is_power |= spread > 0.3 and exponent < 0.6 and lower < 0.032
+    highest_exponent = 0.5 if spread < 1.8 else 0.49 if middle < 0.5 else 0.41
+    is_power = spread > 2.7 or (spread > 0.95 and lowest_exponent < exponent < highest_exponent)
     return "power" if is_power else "amplitude"
 
 
@@ -90,11 +88,10 @@ def _valid(pixels: np.ndarray, nodata: float | None) -> np.ndarray:
 def _speckle_shape(patches: np.ndarray) -> tuple[float, float]:
     """On the evenest patches: ln(95th / 5th percentile), and the exponent that would make the values normal.
 
-    For speckle of any looks that exponent is about 0.4 for power, 0.8 for amplitude, and 3 or more for dB. It is read
-    from the dark side, which ships disturb least, and each pixel is set against its neighbours to take out texture.
+    For pure speckle of any looks that exponent is about 1/3 for power, 2/3 for amplitude, and 3 or more for dB.
+    It is read from the dark side, which texture and ships disturb least.
     """
-    logs = np.log(patches[np.all(patches > 0, axis=1)]).reshape(-1, _PATCH_PX, _PATCH_PX)
-    patches = np.sort(np.exp(logs - _MEAN_OF_FIVE @ logs @ _MEAN_OF_FIVE.T).reshape(-1, _PATCH_PX**2), axis=1)
+    patches = np.sort(patches[np.all(patches > 0, axis=1)], axis=1)
     if not len(patches):
         return 0.0, 1.0
     roughness = patches[:, 230] / patches[:, 64]

@@ -23,7 +23,7 @@ class Recipe:
     sar_augmentation: bool
     """Also rotate freely, add speckle and mix in simulated ship-free clutter."""
     pasting: bool = True
-    """Whether that also paints in shores, fleets and gaps in hulls. They slow the start of a short run."""
+    """Whether that also paints in shores, fleets and gaps in hulls."""
     warped: float = 0.5
     """The share of crops that are rescaled or rotated. That blurs speckle, which no image at test time has."""
     crops_per_image: int = 1

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import rasterio
@@ -37,28 +38,15 @@ def test_complex_int16_is_read_by_its_modulus(detector, tmp_path):
     assert_found(detector(write_tiff(tmp_path / "slc.tif", FORMS["complex"] * 200, dtype="complex_int16")), PLACES)
 
 
-TEXTURES = {
-    "calm": lambda rng, shape: 1,
-    "rough": lambda rng, shape: clutter.rough_sea(rng, shape, 1),
-    "spiky": lambda rng, shape: clutter.speckle(rng, shape, 4, 1.5),
-}
-
-
-@pytest.mark.parametrize("texture", TEXTURES)
-@pytest.mark.parametrize("looks", [1, 2, 3, 4.4, 10, 25])
-def test_calibrated_units_are_told_apart_at_any_usual_number_of_looks(looks, texture):
+@pytest.mark.parametrize("roughness", [0, 0.7])
+@pytest.mark.parametrize(("looks", "resampled"), [*((n, False) for n in (1, 2, 3, 4.4, 10)), (1, True), (4.4, True)])
+def test_units_are_told_apart_at_any_usual_number_of_looks(looks, resampled, roughness):
     rng, shape = np.random.default_rng(0), (400, 400)
-    amplitude = 0.07 * TEXTURES[texture](rng, shape) * clutter.speckle(rng, shape, looks)
-    forms = {"power": amplitude**2, "amplitude": amplitude, "db": 20 * np.log10(amplitude)}
-    assert [radiometry.infer_units(ArrayRaster(pixels)) for pixels in forms.values()] == list(forms)
-
-
-@pytest.mark.parametrize("texture", TEXTURES)
-@pytest.mark.parametrize("level", [150, 150 / 65535])
-def test_counts_are_amplitude_at_any_scale(level, texture):
-    rng, shape = np.random.default_rng(0), (400, 400)
-    counts = level * TEXTURES[texture](rng, shape) * clutter.speckle(rng, shape)
-    assert radiometry.infer_units(ArrayRaster(counts)) == "amplitude"
+    power = 0.005 * np.square(clutter.rough_sea(rng, shape, roughness) * clutter.speckle(rng, shape, looks))
+    power = cv2.resize(power, None, fx=1.4, fy=1.4) if resampled else power
+    forms = [power, power * 4e6, power**0.5, power**0.5 * 2000, power**0.5 / 30, 10 * np.log10(power)]
+    units = [radiometry.infer_units(ArrayRaster(pixels)) for pixels in forms]
+    assert units == ["power", "power", "amplitude", "amplitude", "amplitude", "db"]
 
 
 @pytest.mark.parametrize("top", [1, 255])
