@@ -84,10 +84,10 @@ class Detector:
         with Scene(acquisition, options, self.threads, self.card.scaling) as scene:
             acquisition = scene.acquisition
             steps = maritime.steps_for(acquisition, options)
-            hidden = [step.hides for step in steps]
-            reaches = (step.reach_px() for step in steps)
-            area = {"area": acquisition.asked.with_margin(scene.looks_xy, reaches)} if acquisition.asked else {}
-            scan = Scan(scene, self.runner, options, self._threshold(options), self.threads, hidden, **area)
+            water, asked = maritime.water_of(steps), acquisition.asked
+            area = asked.with_margin(scene.looks_xy, (step.reach_px() for step in steps)) if asked else None
+            threshold = self._threshold(options)
+            scan = Scan(scene, self.runner, options, threshold, self.threads, area, water.hides, water.sea_map)
             outcome = scan.run(self.progress)
         acquired = to_text(acquisition.time) if acquisition.time else None
         ships = decoding.to_detections(self.card, outcome.ships, source=acquisition.name, time=acquired)

@@ -30,7 +30,7 @@ def found_in(amplitude, hulls):
     half_x, half_y = (length * sin + width * cos) / 2, (length * cos + width * sin) / 2
     xyxy, tile = np.column_stack([x - half_x, y - half_y, x + half_x, y + half_y]), Tile(amplitude)
     ships = Detections(xyxy, np.full(len(x), 0.9), length_px=length, width_px=width, angle_deg=degrees)
-    patches = [evidence.cut(tile, (0, 0), box) for box in xyxy]
+    patches = [evidence.Cutout.of(tile, (0, 0), box).patch(box) for box in xyxy]
     return ships, evidence.Evidence((1, 1), patches, tile.cell_means, tile.peaks_4x4)
 
 

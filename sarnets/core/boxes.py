@@ -58,9 +58,9 @@ def along_and_across(offset_xy: np.ndarray, degrees: Any) -> tuple[np.ndarray, n
 
 def pixels_round(xyxy: np.ndarray, margin_px: int, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
     """Left, top, right and bottom, to slice an image by: a box and a margin, and always at least one pixel."""
-    left, top = np.clip(xyxy[:2] - margin_px, 0, np.subtract(shape[::-1], 1)).astype(int).tolist()
-    right, bottom = np.maximum(xyxy[2:] + margin_px + 1, (left + 1, top + 1)).astype(int).tolist()
-    return left, top, right, bottom
+    xmin, ymin, xmax, ymax = xyxy.tolist()
+    left, top = int(min(max(xmin - margin_px, 0), shape[1] - 1)), int(min(max(ymin - margin_px, 0), shape[0] - 1))
+    return left, top, int(max(xmax + margin_px + 1, left + 1)), int(max(ymax + margin_px + 1, top + 1))
 
 
 def smallest_rectangle(points: np.ndarray) -> tuple[float, ...]:

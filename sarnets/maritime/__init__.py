@@ -32,6 +32,11 @@ def steps_for(acquisition: Acquisition, options: Options) -> list[Step]:
     return [kind(acquisition, options) for kind in kinds]
 
 
+def water_of(steps: list[Step]) -> Water:
+    """The step that holds the map, which the scan asks too."""
+    return next(step for step in steps if isinstance(step, Water))
+
+
 def run(steps: list[Step], ships: Detections, evidence: Evidence) -> tuple[Detections, dict[str, Any], list[str]]:
     """The ships with every step's columns, the fields of `Summary` that the steps fill, and the warnings."""
     acquisition, options = steps[0].acquisition, steps[0].options
@@ -47,7 +52,8 @@ def run(steps: list[Step], ships: Detections, evidence: Evidence) -> tuple[Detec
         dark=ships.status == "dark" if options.ais is not None else None,
     )
     if score:
-        searched = (s for s in score.missed if not any(step.hides((s.x, s.y, s.x + 1, s.y + 1)) for step in steps))
+        hides = water_of(steps).hides
+        searched = (s for s in score.missed if not (hides and hides((s.x, s.y, s.x + 1, s.y + 1))))
         score = dataclasses.replace(score.recounted(ships.status), missed=tuple(searched))
     if options.skip_land:
         ships = ships[np.logical_not(ships.on_land)]

@@ -47,8 +47,8 @@ def _imaged(evidence: Evidence) -> Any:
     smoothed = cv2.morphologyEx(imaged, cv2.MORPH_CLOSE, np.ones((detail, detail), np.uint8))
     outlines = [shapely.geometry.shape(shape) for shape, _ in rasterio.features.shapes(smoothed, smoothed.view(bool))]
     # The cells' staircase along a slanting edge becomes one line. A scene of a few cells keeps them all.
-    area = shapely.simplify(shapely.multipolygons(outlines or None), min(1.5, min(imaged.shape) / 20))
-    return shapely.transform(area or shapely.Polygon(), lambda xy: xy * evidence.looks_xy * CELL_PX)
+    area = shapely.simplify(shapely.MultiPolygon(outlines), min(1.5, min(imaged.shape) / 20))
+    return shapely.transform(area, lambda xy: xy * evidence.looks_xy * CELL_PX)
 
 
 def _placed(polygon: Any, locator: Locator) -> Any:

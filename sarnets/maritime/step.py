@@ -25,10 +25,6 @@ class Step(ABC):
     def __init__(self, acquisition: Acquisition, options: Options) -> None:
         self.acquisition, self.options = acquisition, options
 
-    def hides(self, xyxy: tuple[float, ...]) -> bool:
-        """Whether the scan may leave out a rectangle of stored pixels."""
-        return False
-
     def reach_px(self) -> np.ndarray:
         """How many stored pixels past an area, along x and y, must be seen to answer as for the whole scene."""
         return np.zeros(2)

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import cv2
@@ -21,7 +21,9 @@ from sarnets.maritime.surroundings import District, Surroundings, quantile
 from sarnets.options import Options
 from sarnets.radiometry.levels import CELL_PX
 from sarnets.readers import Acquisition, land_maps
+from sarnets.scan.content import SeaMap
 from sarnets.scan.evidence import Evidence
+from sarnets.scan.run import Skip
 
 _CELL_M = 150.0
 _LAKE_ERROR_M = 600.0
@@ -74,8 +76,16 @@ class Water(Step):
         locator = self.acquisition.locator
         return locator is not None and self._overview(locator).is_inland(xyxy, margin_m)
 
-    def hides(self, xyxy: tuple[float, ...]) -> bool:
-        return bool(self.options.skip_land and self.options.land_mask) and self.is_inland(xyxy, self.map.error_m)
+    @property
+    def hides(self) -> Skip | None:
+        """What the scan may leave out. Only the user's own mask is trusted to have no ship on its land."""
+        is_trusted = self.options.skip_land and self.options.land_mask
+        return partial(self.is_inland, margin_m=self.map.error_m) if is_trusted else None
+
+    @property
+    def sea_map(self) -> SeaMap | None:
+        locator = self.acquisition.locator
+        return (lambda *cells: self._overview(locator).kinds_of_cells(*cells) == coast.SEA) if locator else None
 
     def reach_px(self) -> np.ndarray:
         """Where the shipped map has land, a river is told from a field by the levels of its whole district."""
@@ -186,6 +196,11 @@ class _Overview:
         width, height = self.locator.size_wh
         return geolocation.between_knots(self._knots, x / width, y / height)
 
+    def kinds_of_cells(self, looks_xy: tuple[int, int], shape: tuple[int, ...]) -> np.ndarray:
+        """What the map has in the middle of each of the scene's own cells."""
+        x, y = ((np.arange(count) + 0.5) * looks * CELL_PX for count, looks in zip(shape[::-1], looks_xy, strict=True))
+        return cv2.remap(self.chart.cells, self.positions(x, y) - 0.5, None, cv2.INTER_NEAREST)
+
     def cells_under(self, xyxy: tuple[float, ...], margin_m: float) -> np.ndarray:
         """Those within a margin of a rectangle of stored pixels."""
         grown = np.reshape(xyxy, (2, 2)) + np.array([[-1], [1]]) * margin_m / self.pixel_size_m
@@ -201,7 +216,7 @@ class _Districts:
     """The image's levels within some kilometres of any place, worked out once for each neighbourhood."""
 
     def __init__(self, overview: _Overview, evidence: Evidence) -> None:
-        self.overview, self.means = overview, evidence.overview
+        self.overview, self.means, self.looks_xy = overview, evidence.overview, evidence.looks_xy
         self.cell_px = np.multiply(evidence.looks_xy, CELL_PX)
         self.stride = np.ceil(_DISTRICT_M / 4 / overview.pixel_size_m / self.cell_px).astype(int)
         seen = [np.isfinite(self.means).any(axis=axis).sum() for axis in (0, 1)]
@@ -211,9 +226,7 @@ class _Districts:
     @cached_property
     def water_means(self) -> np.ndarray:
         """As `means`, and NaN but on the map's open water."""
-        rows, columns = self.means.shape
-        x, y = ((np.arange(count) + 0.5) * side for count, side in zip((columns, rows), self.cell_px, strict=True))
-        kinds = cv2.remap(self.overview.chart.cells, self.overview.positions(x, y) - 0.5, None, cv2.INTER_NEAREST)
+        kinds = self.overview.kinds_of_cells(self.looks_xy, self.means.shape)
         is_water = np.isin(kinds, (coast.SEA, coast.LAKE)).view(np.uint8)
         return np.where(cv2.erode(is_water, np.ones((3, 3), np.uint8)), self.means, math.nan)
 

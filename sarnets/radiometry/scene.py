@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -24,6 +25,8 @@ FINEST_PIXEL_M = 3.0
 """Finer scenes are averaged to about this, at which ships from 15 to 400 m have the sizes that the models know best."""
 ENLARGE_FROM_M = 25.0
 COARSEST_PIXEL_M = 60.0
+SEA_PX = 256
+"""How far past an area is read, for the level of the sea and for long ships."""
 
 _CHUNK_PX = 2**21
 _CHIP_PX = 1100**2
@@ -66,9 +69,6 @@ class Scene:
         self.looks_xy = self._choose_looks()
         self.shape = (math.ceil(self.size_wh[1] / self.looks_xy[1]), math.ceil(self.size_wh[0] / self.looks_xy[0]))
 
-        self.wanted = (0, 0, *self.size_wh)
-        """The stored pixels that will be read. A remote scene is sampled within them alone."""
-
     @functools.cached_property
     def scale(self) -> Scale:
         raster, stated = self.raster, self.options.units or self.raster.units
@@ -82,16 +82,21 @@ class Scene:
                 return self._of_stretched_chip() or Scale(_GREY, nodata=declared)
         if (raster.dtype, stated) == (np.uint16, "amplitude"):
             return Scale("amplitude", nodata=declared)
-        left, top, right, bottom = self.wanted if raster.is_remote else (0, 0, *self.size_wh)
-        if raster.is_sequential:
-            bottom = min(bottom, top + 512)
-        patches = speckle.sample(
-            raster, (left, top, right, bottom), sparingly=raster.is_remote and self.wanted != (0, 0, *self.size_wh)
-        )
-        scale = units.find_scale(patches, raster.nodata, stated, is_told=bool(self.options.units))
+        scale = units.find_scale(self._sample(), raster.nodata, stated, is_told=bool(self.options.units))
         if self.scaling == "sea-level":  # Such a model was never shown a scene with anything put back.
             return dataclasses.replace(scale, offset=scale.offset * scale.is_logarithmic, noise=0, ceiling=None)
         return scale
+
+    def _sample(self) -> np.ndarray:
+        """A remote scene is sampled only round the area that is asked for, since those pixels are fetched anyway."""
+        left, top, right, bottom = whole = (0, 0, *self.size_wh)
+        if self.raster.is_remote and (asked := self.acquisition.asked):
+            around = asked.with_margin(self.looks_xy, [np.multiply(self.looks_xy, SEA_PX)])
+            left, top, right, bottom = np.clip(around, 0, self.size_wh * 2).astype(int).tolist()
+        is_part = (left, top, right, bottom) != whole
+        if self.raster.is_sequential:
+            bottom = min(bottom, top + 512)
+        return speckle.sample(self.raster, (left, top, right, bottom), sparingly=is_part)
 
     def _of_stretched_chip(self) -> Scale | None:
         """None for a chip like those of the data sets, which are linear and leave ships far above the sea."""
@@ -184,12 +189,19 @@ class Scene:
                 chunk[:] = amplitude.multilook(linear, self.looks_xy)
         return out
 
-    def strips(self, spans: Sequence[tuple[int, int]], left: int = 0, right: int | None = None) -> Iterator[np.ndarray]:
-        """The rows from each top to bottom. Overlap is copied, so a file is read once, in order, as zips need."""
-        width = (right or self.shape[1]) - left
-        tail, tail_bottom = np.empty((0, width), self.dtype), 0
-        for top, bottom in spans:
-            strip, shared = np.empty((bottom - top, width), self.dtype), max(tail_bottom - top, 0)
+    def strips(
+        self, spans: Sequence[tuple[int, int]], left: int = 0, right: int | None = None, held: int | None = None
+    ) -> Iterator[np.ndarray]:
+        """The rows from each top to bottom. Overlap is copied, so a file is read once, in order, as zips need.
+
+        If only the last `held` strips are ever in use, the one being read among them, the older ones' memory serves
+        again. Fresh memory costs more than reading a plain file does.
+        """
+        shape = (max((bottom - top for top, bottom in spans), default=0), (right or self.shape[1]) - left)
+        tail, tail_bottom = np.empty((0, shape[1]), self.dtype), 0
+        fresh = (np.empty(shape, self.dtype) for _ in range(held or len(spans)))
+        for (top, bottom), memory in zip(spans, itertools.cycle(fresh) if held else fresh, strict=False):
+            strip, shared = memory[: bottom - top], max(tail_bottom - top, 0)
             strip[:shared] = tail[len(tail) - shared :]
             self.read(top + shared, strip[shared:], left)
             tail, tail_bottom = strip, bottom

@@ -1,7 +1,9 @@
 """The pixels that a scan keeps for the steps after it, so that a scene is read only once."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from sarnets.radiometry.levels import CELL_PX, Tile
 
 MARGIN_PX = 40
 """How far past a ship's box its patch reaches, in working pixels."""
+
+Slot = tuple[float, ...]
+"""The place that a candidate was predicted from."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +29,43 @@ class Patch:
     """Of the first pixel, in working pixels of the scene."""
 
 
-def cut(tile: Tile, origin: tuple[int, int], xyxy: np.ndarray) -> Patch:
-    """`xyxy` is a box in the working pixels of the scene, in which the tile starts at `origin`."""
-    rows, columns = tile.pixels.shape
-    near = xyxy - origin * 2
-    left, top, right, bottom = boxes.pixels_round(near, MARGIN_PX, tile.pixels.shape)
-    x, y = np.clip((near[:2] + near[2:]) / 2, 0, (columns - 1, rows - 1)).astype(int) // CELL_PX
-    return Patch(tile.pixels[top:bottom, left:right].copy(), float(tile.sea[y, x]), np.add(origin, (left, top)))
+class Cutout(NamedTuple):
+    """A copy of a part of a tile, from which a ship's patch is cut once the windows have agreed on its box."""
+
+    pixels: np.ndarray
+    corner_xy: tuple[int, int]
+    sea: np.ndarray
+    """That of the whole tile, by cell."""
+    origin: tuple[int, int]
+    """Where the tile starts. Like the corner and every box, this is in the working pixels of the scene."""
+
+    @classmethod
+    def of(cls, tile: Tile, origin: tuple[int, int], xyxy: np.ndarray) -> "Cutout":
+        # The box that the candidates vote for may reach a little past those of the strong ones.
+        room_px = MARGIN_PX + 4 + int(max(xyxy[2] - xyxy[0], xyxy[3] - xyxy[1])) // 8
+        left, top, right, bottom = boxes.pixels_round(xyxy - origin * 2, room_px, tile.pixels.shape)
+        return cls(tile.pixels[top:bottom, left:right].copy(), (origin[0] + left, origin[1] + top), tile.sea, origin)
+
+    def patch(self, xyxy: np.ndarray) -> Patch:
+        left, top, right, bottom = boxes.pixels_round(xyxy - self.corner_xy * 2, MARGIN_PX, self.pixels.shape)
+        x, y = (
+            min(max(int(middle - start) // CELL_PX, 0), cells - 1)
+            for middle, start, cells in zip(boxes.centre_xy(xyxy), self.origin, self.sea.shape[::-1], strict=True)
+        )
+        return Patch(self.pixels[top:bottom, left:right], float(self.sea[y, x]), np.add(self.corner_xy, (left, top)))
+
+
+def cutouts(tile: Tile, origin: tuple[int, int], xyxy: np.ndarray, slot_xy: np.ndarray) -> dict[Slot, Cutout]:
+    """One for each candidate, by its slot. Those that were predicted from one cell share theirs."""
+    by_cell = defaultdict(list)
+    for box, (x, y) in zip(xyxy.tolist(), slot_xy.tolist(), strict=True):
+        by_cell[x // CELL_PX, y // CELL_PX].append((*box, (x, y)))
+    kept: dict[Slot, Cutout] = {}
+    for sharing in by_cell.values():
+        lefts, tops, rights, bottoms, slots = zip(*sharing, strict=True)
+        around = np.array([min(lefts), min(tops), max(rights), max(bottoms)])
+        kept |= dict.fromkeys(slots, Cutout.of(tile, origin, around))
+    return kept
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sarnets.core.errors import InputError
 from sarnets.options import PAPER_OVERLAP_PX, PAPER_WINDOW_PX, Options
-from sarnets.radiometry.scene import Scene
+from sarnets.radiometry.scene import SEA_PX, Scene
 from sarnets.runtime.card import SIZE_STEP_PX
 from sarnets.runtime.runners import Runner
 
@@ -20,8 +20,6 @@ FAR_SHIP_M = 180.0
 """The second look is at pixels of the first size, for ships longer than the second."""
 
 _CONTEXT_PX = 24
-_SEA_PX = 256
-"""How far past an area its windows reach, for the level of the sea and for long ships."""
 _STRIP_BYTES = 96 * 2**20
 
 
@@ -49,7 +47,7 @@ def spans(length: int, window: int, overlap: int, align: int = SIZE_STEP_PX) -> 
 def covering(windows: list[Span], low: float, high: float) -> list[Span]:
     """The windows that answer for a stretch, or could place a ship in it."""
     kept = [span for span in windows if span.core_start <= high + _CONTEXT_PX and span.core_stop > low - _CONTEXT_PX]
-    first, end = max(low - _SEA_PX, 0) // SIZE_STEP_PX * SIZE_STEP_PX, min(high + _SEA_PX, windows[-1].stop)
+    first, end = max(low - SEA_PX, 0) // SIZE_STEP_PX * SIZE_STEP_PX, min(high + SEA_PX, windows[-1].stop)
     return [span._replace(start=int(max(span.start, first)), stop=int(min(span.stop, end))) for span in kept]
 
 

@@ -38,7 +38,7 @@ def _found(tile, hulls):
     half = np.column_stack([length * sin + width * cos, length * cos + width * sin]) / 2
     xyxy = np.hstack([hulls[:, :2] - half, hulls[:, :2] + half])
     ships = Detections(xyxy, np.ones(len(hulls)), length_px=length, width_px=width, angle_deg=degrees)
-    patches = [evidence.cut(tile, (0, 0), box) for box in xyxy]
+    patches = [evidence.Cutout.of(tile, (0, 0), box).patch(box) for box in xyxy]
     return ships, evidence.Evidence((1, 1), patches, tile.cell_means, tile.peaks_4x4)
 
 
