@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sarnets.core.errors import InputError, MissingFileError
-from sarnets.maritime.ais import columns, files, reports, sql, tables, values
+from sarnets.maritime.ais import columns, files, joining, reports, sql, tables, values
 from sarnets.maritime.ais.reports import Reports, Unreadable, Vicinity
 
 _FEW_ROWS, _FEW_SHARE = 10, 0.05
@@ -33,13 +33,15 @@ def read(ais: Any, named: Mapping[str, str] | None, vicinity: Vicinity) -> tuple
             table = tables.of_frame(database, frame, named, name)
             extents.append(reports.keep(database, values.rows(database, table, name), vicinity))
             headings.append(table.headings)
-        for path, is_named in _paths([Path(source) for source in given if _is_path(source)]).items():
-            file = _remembered(path, tuple(named.items()))
+        is_named = _paths([Path(source) for source in given if _is_path(source)])
+        in_folders = joining.groups(path for path in is_named if not is_named[path])
+        for paths in [*in_folders, *((path,) for path in is_named if is_named[path])]:
+            file = _remembered(paths, tuple(named.items()))
             try:
-                with sql.blaming(path):
+                with sql.blaming(paths[0]):
                     file.keep(database, vicinity)
             except columns.NotAisError:
-                if is_named:
+                if is_named[paths[0]]:
                     raise
                 continue
             extents += file.extents
@@ -68,8 +70,8 @@ def _is_path(source: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=files.MAX_FILES)
-def _remembered(path: Path, named: tuple[tuple[str, str], ...]) -> files.AisFile:
-    return files.AisFile(path, dict(named))
+def _remembered(paths: tuple[Path, ...], named: tuple[tuple[str, str], ...]) -> files.AisFile:
+    return files.AisFile(paths, dict(named))
 
 
 def _paths(given: Sequence[Path]) -> dict[Path, bool]:

@@ -1,6 +1,9 @@
 """A table's cells, as people and publishers spell them, as SQL for numbers and times."""
 
+import itertools
 import re
+from contextlib import suppress
+from datetime import datetime
 
 from sarnets.core.errors import InputError
 from sarnets.maritime.ais.sql import Database
@@ -19,7 +22,8 @@ _ABSENT = Cell("", "NULL::VARCHAR")
 
 def number(text: str) -> str:
     """SQL for a number from text, with a decimal comma or a typographic minus."""
-    return f"coalesce(try_cast({text} AS DOUBLE), try_cast(translate({text}, ',−\" ', '.-') AS DOUBLE))"
+    spellings = (text, f"replace({text}, ',', '.')", f"translate({text}, ',−\" ', '.-')")  # From quick to slow.
+    return f"coalesce({', '.join(f'try_cast({spelling} AS DOUBLE)' for spelling in spellings)})"
 
 
 def rows(database: Database, table: Table, name: object) -> str:
@@ -113,7 +117,10 @@ def _seconds(database: Database, time: Cell, source: str, name: object) -> str:
     counted = f"""CASE WHEN {unix} BETWEEN 1e8 AND 1e10 THEN {unix} WHEN {unix} BETWEEN 1e11 AND 1e13 THEN {unix} / 1e3
         WHEN {unix} BETWEEN 1e14 AND 1e16 THEN {unix} / 1e6 WHEN {unix} BETWEEN 1e17 AND 1e19 THEN {unix} / 1e9
         WHEN {unix} BETWEEN 2e4 AND 1e5 THEN round(({unix} - 25569) * 86400) - {ahead} END"""
-    order = None if _is_number(time) else _date_order(database, f"SELECT {text} AS text FROM {source}", time, name)
+    texts = f"SELECT {text} AS text FROM {source}"
+    query = f"FROM ({texts}) WHERE text > '' LIMIT 200"
+    first_texts = [] if _is_number(time) else [text for (text,) in database.execute(query).fetchall()]
+    order = _date_order(database, texts, first_texts, time, name)
     dates = (f"{order}/%y", f"{order}/%Y", *_DATES) if order else _DATES
     spellings = [f"{date} {clock}" for date in dates for clock in _CLOCKS]
     spellings += ["%Y%m%d_%H%M%S", "%Y%m%dT%H%M%S", "%Y%m%d%H%M%S"]
@@ -124,17 +131,32 @@ def _seconds(database: Database, time: Cell, source: str, name: object) -> str:
     # Go writes "+0000 UTC", and many programs put a space before the offset.
     iso = f"regexp_replace(upper({text}), ' ([-+]\\d\\d:?\\d\\d)( [-+\\w]+)?$', '\\1')"
     unzoned = f"CASE WHEN regexp_matches({text}, ':.*[-+A-Za-z]') THEN 0 ELSE {ahead} END"
-    # The first three are the publishers' own, which keeps the slow ways for the files that need them.
-    return f"""coalesce(
+    usual = "NULL"
+    if spelling := first_texts and _spelling_of(first_texts[-1], dates):
+        parsed = f"epoch(try_strptime({raw}, '{spelling}'))"
+        usual = f"nullif(greatest({parsed}, 0), 0) - {ahead}"  # Its %Y takes "24" for the year 24.
+    # The first three are the file's own spelling and the publishers', which spares most rows the slow ways.
+    return f"""coalesce({usual},
         CASE WHEN strlen({raw}) = 19 AND {raw} BETWEEN '2000' AND '209:' AND {raw} LIKE '%:%:%'
             THEN epoch(try_cast({raw} AS TIMESTAMP)) - {ahead} END,
-        CASE WHEN strlen({raw}) = 19 THEN epoch(try_strptime({raw}, '{dates[1]} %H:%M:%S')) - {ahead} END,
         CASE WHEN suffix({raw}, 'Z') AND {raw} BETWEEN '2000' AND '209:'
             THEN epoch(try_cast({raw} AS TIMESTAMP)) END,
         CASE WHEN NOT contains({raw}, ':') THEN {counted} END,
         CASE WHEN {text} LIKE '____-%:%' AND NOT {text} ILIKE '%m'
             THEN epoch(try_cast({iso} AS TIMESTAMPTZ)) - {unzoned if ahead else 0} END,
         {spelled})"""
+
+
+def _spelling_of(text: str, dates: tuple[str, ...]) -> str | None:
+    """The format of a time that is neither ISO 8601 nor a number, if it is one of these dates and a clock."""
+    if re.match(r"\d{4}-|[\d.]+$", text):
+        return None
+    for date, mark, clock in itertools.product(dates, "/.-", _CLOCKS):
+        spelling = f"{date.replace('/', mark)} {clock}"
+        with suppress(ValueError):
+            datetime.strptime(text, spelling)
+            return spelling
+    return None
 
 
 def _zone_seconds(heading: str, name: object) -> int:
@@ -146,16 +168,15 @@ def _zone_seconds(heading: str, name: object) -> int:
     return 0
 
 
-def _date_order(database: Database, texts: str, time: Cell, name: object) -> str | None:
+def _date_order(database: Database, texts: str, first_texts: list[str], time: Cell, name: object) -> str | None:
     """How dates such as 02/01/2024 are meant, from the publisher or from any date that can be read one way only.
 
     None for a table that writes its dates otherwise.
     """
     if time.heading.strip().lower() == "# timestamp":  # The Danish Maritime Authority's.
         return "%d/%m"
-    some = [text for (text,) in database.execute(f"FROM ({texts}) WHERE text > '' LIMIT 200").fetchall()]
-    numeric = [text for text in some if re.match(_NUMERIC_DATE, text)]
-    if len(numeric) <= sum(text[0].isdigit() for text in some) / 2:
+    numeric = [text for text in first_texts if re.match(_NUMERIC_DATE, text)]
+    if len(numeric) <= sum(text[0].isdigit() for text in first_texts) / 2:
         return None
     if re.match(r"\d+\.", first := numeric[0]):
         return "%d/%m"
