@@ -1,10 +1,16 @@
-"""Real browsers behind one small interface: Chromium by Playwright, and Debian's Firefox by Selenium."""
+"""Rows to report, and real browsers behind one small interface: Chromium by Playwright, and Firefox by Selenium."""
 
 import json
 import shutil
 import time
+from dataclasses import replace
 
+import numpy as np
 import pytest
+from made_reports import EXPECTED_XY, MISSED_XY, STATUSES, XY, rows_at
+from support import sea_with, utm, write_tiff
+
+from sarnets.core.summary import AisScore, AisShip
 
 DESKTOP = (1400, 850)
 _CATCH_ERRORS = "window.errors = []; addEventListener('error', (event) => errors.push(event.message))"
@@ -201,3 +207,30 @@ def show(request, tmp_path):
     errors = page.js("errors")
     page.close()
     assert not errors
+
+
+@pytest.fixture(scope="module")
+def blank(detector, tmp_path_factory):
+    """Empty sea at 32° W, of 640 × 512 pixels of 10 m."""
+    path = write_tiff(tmp_path_factory.mktemp("report") / "port.tif", sea_with((512, 640), []), **utm())
+    return detector(path, time="2024-05-14T07:52:30Z").summary
+
+
+@pytest.fixture(scope="module")
+def ships(blank):
+    """One row of each kind, in the order in which the table starts."""
+    expected = np.full((6, 2), np.nan)
+    expected[1], unseen = blank.acquisition.locator.to_lonlat(np.array([EXPECTED_XY, MISSED_XY]))
+    ais = AisScore(2, 1, 1, (AisShip(219000009, "UNSEEN", *unseen.tolist(), *MISSED_XY),))
+    return rows_at(
+        replace(blank, ais=ais, threshold=0.5),
+        XY,
+        [0.95, 0.8451, 0.8449, 0.75, 0.7, 0.65],
+        status=STATUSES,
+        reason=[f"Reason {number}." for number in range(6)],
+        length_m=[60, 50, 40, 30, 20, 10],
+        vessel_name=[None, "=ONE", 'T,"WO"', None, None, None],
+        dark=[True] + [False] * 5,
+        ais_lon=expected[:, 0],
+        ais_lat=expected[:, 1],
+    )
