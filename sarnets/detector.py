@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sarnets import maritime, readers
+from sarnets._util import memory
 from sarnets._util.times import to_text
 from sarnets.core.detections import Detections
 from sarnets.core.summary import Summary
@@ -54,6 +55,7 @@ class Detector:
         **options: Any,
     ) -> None:
         self.options, self.progress = Options(**options), progress
+        memory.keep_freed_blocks()
         self.runner = open_runner(model, threads, delegate)
         self.card, self.threads = self.runner.card, self.runner.threads
 

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -52,7 +53,8 @@ def shape_iou(a_wh: Tensor, b_wh: Tensor) -> Tensor:
 
 def along_and_across(offset_xy: np.ndarray, degrees: Any) -> tuple[np.ndarray, np.ndarray]:
     """`[..., 2]` offsets as distances along and across a hull whose axis is this far clockwise from up."""
-    x, y, sine, cosine = offset_xy[..., 0], offset_xy[..., 1], np.sin(np.radians(degrees)), np.cos(np.radians(degrees))
+    angle = np.radians(degrees)
+    x, y, sine, cosine = offset_xy[..., 0], offset_xy[..., 1], np.sin(angle), np.cos(angle)
     return x * sine - y * cosine, x * cosine + y * sine
 
 
@@ -107,55 +109,79 @@ OVERLAPS: dict[str, Overlap] = {"iou": iou, "diou": diou, "ciou": ciou}
 Duplicates = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Given the indices of stronger boxes and of weaker ones that touch them, which pairs are one object."""
 
-_DENSE_BOXES = 96
-_ROUND_BOXES = 1024
+_LEAST_ROUND, _MOST_ROUND = 64, 1024
+_DENSE_PAIRS = 2**19
 
 
-def suppress(xyxy: np.ndarray, score: np.ndarray, duplicates: Duplicates) -> np.ndarray:
+def picked(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`table[rows]`, stored column by column. NumPy's maths on a few long columns is then several times as fast."""
+    return table.T.take(rows, axis=1).T
+
+
+def suppress(xyxy: np.ndarray, score: np.ndarray, duplicates: Duplicates, least: float = -math.inf) -> np.ndarray:
     """Greedy suppression: for each box, the index of the box that stands for it. Kept boxes name themselves.
 
     Only touching boxes are compared, and the strongest go first in small rounds, so neither scattered nor piled
-    boxes cost the square of their number.
+    boxes cost the square of their number. Boxes that score under `least` may be left to stand for themselves, unless
+    a box of that score stands for them.
     """
     order = np.argsort(-score, kind="stable")
-    keeper = np.full(len(order), -1)
-    if len(order) <= _DENSE_BOXES:
-        first, second = np.nonzero(intersection(xyxy[order, None], xyxy[order]) > 0)
-        _settle_round(order, first, second, keeper, duplicates)
-        return keeper
-
-    import shapely
-
-    shapes = shapely.box(*xyxy.T)
-    everything = shapely.STRtree(shapes)
-    while len(order):
+    keeper, neighbours = np.full(len(order), -1), _Neighbours(xyxy)
+    while len(order) and score[order[0]] >= least:
         # A round costs the square of each pile in it, while each box that it keeps clears a whole pile.
-        size = min(max(len(order) // 16, _DENSE_BOXES), _ROUND_BOXES)
+        size = min(max(len(order) // 16, _LEAST_ROUND), _MOST_ROUND)
         strongest, order = order[:size], order[size:]
-        first, second = shapely.STRtree(shapes[strongest]).query(shapes[strongest])
-        _settle_round(strongest, first, second, keeper, duplicates)
-        kept = strongest[keeper[strongest] == strongest]
-        first, weaker = everything.query(shapes[kept])
-        undecided = keeper[weaker] < 0
-        stronger, weaker = kept[first[undecided]], weaker[undecided]
-        same = duplicates(stronger, weaker)
-        beaten, earliest = np.unique(weaker[same], return_index=True)
-        keeper[beaten] = stronger[same][earliest]
-        order = order[keeper[order] < 0]
+        first, second = _touching(xyxy, strongest, strongest)
+        is_pair = first < second
+        _settle_round(strongest, first[is_pair], second[is_pair], keeper, duplicates)
+        if len(order):
+            stronger, weaker = neighbours.of(strongest[keeper[strongest] == strongest], order)
+            same = duplicates(stronger, weaker)
+            beaten, earliest = np.unique(weaker[same], return_index=True)
+            keeper[beaten] = stronger[same][earliest]
+            order = order[keeper[order] < 0]
+    keeper[order] = order
     return keeper
+
+
+def _touching(xyxy: np.ndarray, some: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs that overlap, as places in the two lists of indices, in the order of the first."""
+    a, b = xyxy.T.take(some, axis=1)[..., None], xyxy.T.take(others, axis=1)[:, None]
+    along_axes = (a[:2] < b[2:]) & (b[:2] < a[2:])
+    return np.divmod(np.flatnonzero(along_axes[0] & along_axes[1]), len(others))
+
+
+class _Neighbours:
+    """Finds the boxes that touch, through a tree where there are too many to try each pair."""
+
+    def __init__(self, xyxy: np.ndarray) -> None:
+        self.xyxy = xyxy
+
+    @cached_property
+    def _tree(self) -> Any:
+        import shapely
+
+        return shapely.STRtree(shapely.box(*self.xyxy.T))
+
+    def of(self, some: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The indices of each pair, in the order of `some`."""
+        if len(some) * len(among) <= _DENSE_PAIRS:
+            first, second = _touching(self.xyxy, some, among)
+            return some[first], among[second]
+        first, found = self._tree.query(self._tree.geometries[some])
+        is_wanted = np.isin(found, among, kind="table")
+        return some[first[is_wanted]], found[is_wanted]
 
 
 def _settle_round(
     members: np.ndarray, first: np.ndarray, second: np.ndarray, keeper: np.ndarray, duplicates: Duplicates
 ) -> None:
     """Suppress among boxes listed strongest first, given their touching pairs as places in that list."""
-    stronger, weaker = members[first[first < second]], members[second[first < second]]
-    same = duplicates(stronger, weaker)
-    stronger, weaker = stronger[same], weaker[same]
-    keeper[members] = members
-    starts = np.flatnonzero(np.diff(stronger, prepend=-1, append=-1)).tolist()
-    for start, stop in itertools.pairwise(starts):
-        box = stronger[start]
-        if keeper[box] == box:
-            rivals = weaker[start:stop]
-            keeper[rivals[keeper[rivals] == rivals]] = box
+    same = duplicates(members[first], members[second])
+    starts, rivals = np.searchsorted(first[same], np.arange(len(members) + 1)).tolist(), second[same]
+    stands_for = list(range(len(members)))
+    for box, (start, stop) in enumerate(itertools.pairwise(starts)):
+        if stands_for[box] == box and start < stop:
+            for rival in rivals[start:stop].tolist():
+                stands_for[rival] = min(stands_for[rival], box)
+    keeper[members] = members[stands_for]

@@ -67,8 +67,11 @@ class Detections:
     def __init__(self, xyxy: Any, score: Any, summaries: Sequence[Summary] = (), **columns: Any) -> None:
         self.xyxy = np.asarray(xyxy, float).reshape(-1, 4)
         self.summaries = tuple(summaries)
-        self._columns = {}
-        for name, given in {"score": score, **columns}.items():
+        self._columns: dict[str, np.ndarray] = {}
+        self._set({"score": score, **columns})
+
+    def _set(self, columns: Mapping[str, Any]) -> None:
+        for name, given in columns.items():
             if name not in COLUMNS or name in _CORNERS:
                 raise InputError(f"Detections has no column {name!r}")
             values = np.asarray(given, None if COLUMNS[name] is None else float)
@@ -170,8 +173,10 @@ class Detections:
         Example:
             >>> checked = found.with_columns(review="accepted")
         """
-        copy = Detections(self.xyxy, **{"summaries": self.summaries, **self._columns, **columns})
-        if len(copy.summaries) == len(self.summaries):
+        copy = Detections(self.xyxy, self.score, columns.pop("summaries", self.summaries))
+        copy._columns |= self._columns
+        copy._set(columns)
+        if self.summaries and len(copy.summaries) == len(self.summaries):
             copy._scene = self._scene
         return copy
 

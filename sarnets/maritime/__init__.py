@@ -44,9 +44,10 @@ def run(steps: list[Step], ships: Detections, evidence: Evidence) -> tuple[Detec
     warnings: list[str] = []
     for step in steps:
         found = step(ships, evidence)
-        ships, score = ships.with_columns(**found.columns), found.ais or score
+        ships, score = ships.with_columns(**found.columns) if found.columns else ships, found.ais or score
         warnings += filter(None, [found.warning])
-    ships = ships[acquisition.searched(boxes.centre_xy(ships.xyxy))]
+    if acquisition.asked:
+        ships = ships[acquisition.searched(boxes.centre_xy(ships.xyxy))]
     ships = ships.with_columns(
         on_land=ships.status == "land" if acquisition.locator else None,
         dark=ships.status == "dark" if options.ais is not None else None,

@@ -8,6 +8,7 @@ import numpy as np
 from sarnets.core import boxes
 from sarnets.core.detections import Detections
 from sarnets.maritime.step import Findings, Step
+from sarnets.radiometry.levels import quantile
 from sarnets.scan.evidence import Evidence, Patch
 
 _PATCH_BLUR_PX, _MOMENT_BLUR_PX = 3.0, 0.9
@@ -48,8 +49,9 @@ class Size(Step):
 
 def _contrast(patch: Patch, xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The amplitude in and just round a box, over that of its sea, and the box's middle in that picture."""
-    around = np.sort(patch.amplitude[::3, ::3], axis=None)
-    around = around[np.searchsorted(around, 0, "right") :]
+    around = patch.amplitude[::3, ::3].astype(np.float32).ravel()  # NumPy is slow to sort bytes.
+    around.sort()
+    around = around[around.searchsorted(np.float32(0), "right") :]
     # In a harbour most of the patch is land.
     sea = min(float(around[len(around) // 2]), 3 * patch.sea) if len(around) else patch.sea
     left, top, right, bottom = boxes.pixels_round(xyxy, 2, patch.amplitude.shape)
@@ -65,18 +67,19 @@ def _hull(contrast: np.ndarray, middle_xy: np.ndarray, drawn: np.ndarray, pixel_
     """
     zoom = max(min(128 // max(contrast.shape), 4), 1)
     fine = cv2.resize(contrast, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-    is_bright = fine >= min(math.sqrt(fine.max()), 4)
-    xy, values = (np.argwhere(is_bright)[:, ::-1] + 0.5) / zoom - middle_xy, fine[is_bright]
+    bright = np.flatnonzero(fine >= min(math.sqrt(fine.max()), 4))
+    (y, x), values = np.divmod(bright, fine.shape[1]), fine.take(bright)
+    xy = (np.array([x, y]) + 0.5) / zoom - middle_xy[:, None]
     has_drawn = math.isfinite(drawn[0])
-    if has_drawn and (on_hull := np.abs(boxes.along_and_across(xy, drawn[2])[1]) < drawn[1] / 2 + 1).any():
-        xy, values = xy[on_hull], values[on_hull]  # Not a quay or a neighbour.
+    if has_drawn and (on_hull := np.abs(boxes.along_and_across(xy.T, drawn[2])[1]) < drawn[1] / 2 + 1).any():
+        xy, values = xy.compress(on_hull, axis=1), values[on_hull]  # Not a quay or a neighbour.
     if not len(values):
         return drawn[0], drawn[1], drawn[2]
     peak = values.max()
-    xy = xy[values >= np.quantile(values[values >= math.sqrt(peak)], 0.8) ** 0.55]
-    spreads, axes = np.linalg.eigh(np.cov(xy.T, bias=True))
-    width, length = np.sqrt(12 * np.maximum(spreads, 0) + zoom**-2).tolist()
-    degrees = drawn[2] if has_drawn else math.degrees(math.atan2(axes[0, 1], -axes[1, 1])) % 180
+    usual = quantile(values[values >= math.sqrt(peak)], 0.8)
+    widest, narrowest, axis_deg = _spreads(xy.compress(values >= usual**0.55, axis=1))
+    length, width = (math.sqrt(12 * max(spread, 0) + zoom**-2) for spread in (widest, narrowest))
+    degrees = drawn[2] if has_drawn else axis_deg
     length -= _MOMENT_BLUR_PX
     if has_drawn:
         length = (length + drawn[0] - _PATCH_BLUR_PX) / 2
@@ -85,6 +88,14 @@ def _hull(contrast: np.ndarray, middle_xy: np.ndarray, drawn: np.ndarray, pixel_
     if is_streak and length * pixel_m < _LONGEST_SMEAR_M and pixel_m < _COARSEST_SMEAR_M:
         length = min(length, 1.2 * _POINT_PX)
     return max(length, 1), math.sqrt(max(width**2 - _POINT_PX**2, 0)), degrees
+
+
+def _spreads(xy: np.ndarray) -> tuple[float, float, float]:
+    """The variances of `[2, n]` points along their main axis and across it, and its degrees clockwise from up."""
+    offsets = xy - xy.sum(axis=1, keepdims=True) / xy.shape[1]
+    (xx, both), (_, yy) = (offsets @ offsets.T / xy.shape[1]).tolist()
+    mean, half_difference = (xx + yy) / 2, math.hypot((xx - yy) / 2, both)
+    return mean + half_difference, mean - half_difference, (90 + math.degrees(math.atan2(2 * both, xx - yy)) / 2) % 180
 
 
 def _beam(length_m: np.ndarray, measured_m: np.ndarray, pixel_m: float) -> np.ndarray:

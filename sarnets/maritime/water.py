@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -173,16 +173,16 @@ class _Overview:
 
     def kinds_near(self, position: np.ndarray, reach_m: float) -> set[int]:
         """What the cells within reach of a position on the chart hold."""
-        corners = position + np.array([[-1], [1]]) * (reach_m / self.cell_m + 1)
-        return set(self._cells_between(*corners).tobytes())
+        (x, y), (across, down) = position.tolist(), (reach_m / self.cell_m + 1).tolist()
+        return set(self._cells_between((x - across, y - down), (x + across, y + down)).tobytes())
 
     def has_shore_along(self, position: np.ndarray, east_north: np.ndarray) -> bool:
         """Whether the sea ends within a jetty's length in that direction."""
         steps_m = np.arange(0, _LONGEST_JETTY_M, _CELL_M)[:, None] * east_north / np.hypot(*east_north)
         return any(self.kinds_near(step, 0) != {coast.SEA} for step in position + steps_m / self.cell_m)
 
-    def _cells_between(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        (left, top), (right, bottom) = np.maximum([low, high + 1], 0).astype(int)
+    def _cells_between(self, low: Sequence[float], high: Sequence[float]) -> np.ndarray:
+        left, top, right, bottom = (int(max(0, edge)) for edge in (*low, high[0] + 1, high[1] + 1))
         return self.chart.cells[top:bottom, left:right]
 
     @cached_property

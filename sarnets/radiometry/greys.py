@@ -14,7 +14,11 @@ A bright ship's side lobes are thus still darker than its hull.
 _DARKEST, _BRIGHTEST = math.log(0.3 / SEA_GREY), math.log(_KNEE) + 255 / (SEA_GREY * _KNEE) - 1
 _STEP = (_BRIGHTEST - _DARKEST) / 255
 _CONTRASTS = np.exp(_DARKEST + _STEP * np.arange(256))
-_GREYS = (SEA_GREY * np.minimum(_CONTRASTS, _KNEE * (1 + np.log(np.maximum(_CONTRASTS / _KNEE, 1))))).round()
+_GREYS = (
+    (SEA_GREY * np.minimum(_CONTRASTS, _KNEE * (1 + np.log(np.maximum(_CONTRASTS / _KNEE, 1)))))
+    .round()
+    .astype(np.uint8)
+)
 
 
 def to_linear_grey(contrast: np.ndarray) -> np.ndarray:
@@ -29,4 +33,4 @@ def to_grey(contrast: np.ndarray, gamma: float = 1.0) -> np.ndarray:
     """
     logs = cv2.log(cv2.max(contrast, 1e-20, contrast), contrast)
     steps = cv2.addWeighted(logs, gamma / _STEP, logs, 0, -_DARKEST / _STEP, dtype=cv2.CV_8U)
-    return cv2.LUT(steps, _GREYS.astype(np.uint8))
+    return cv2.LUT(steps, _GREYS)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from sarnets.radiometry.greys import SEA_GREY, to_linear_grey
 
@@ -32,6 +32,14 @@ def _by_cell(means_4x4: np.ndarray) -> np.ndarray:
 
 def _whole_cells(means_4x4: np.ndarray) -> np.ndarray:
     return _by_cell(means_4x4 > 0) > 0.85
+
+
+def quantile(values: np.ndarray, share: float) -> float:
+    """As NumPy's, of some finite values, in a fraction of its time."""
+    ranked = np.sort(values, axis=None)
+    below, past = divmod(share * (len(ranked) - 1), 1)
+    low, high = float(ranked[int(below)]), float(ranked[min(int(below) + 1, len(ranked) - 1)])
+    return low + past * (high - low)
 
 
 def cell_peaks(means: np.ndarray, side: int) -> np.ndarray:
@@ -62,13 +70,17 @@ class Tile:
         return halved(self.means_2x2)
 
     @cached_property
+    def means_16x16(self) -> np.ndarray:
+        return halved(halved(self.means_4x4.astype(np.float32, copy=False)))
+
+    @cached_property
     def peaks_4x4(self) -> np.ndarray:
         return cell_peaks(self.means_4x4, CELL_PX // 4)
 
     @cached_property
     def cell_means(self) -> np.ndarray:
         """Of the valid pixels. NaN for a cell with none, or with too few where its tile has better cells."""
-        means, totals = self.means_4x4, _by_cell(self.means_4x4)
+        means, totals = self.means_4x4, halved(self.means_16x16)
         if means.min() > 0:
             return totals
         valid = _by_cell(means > 0)
@@ -84,11 +96,10 @@ class Tile:
         """For each cell, the amplitude of the sea within about 400 pixels."""
         if self.cell_means.size <= 9 and len(means := self.means_4x4[self.means_4x4 > 0]):
             # A chip cut close round its ship has no cell without it.
-            return np.full(self.cell_means.shape, np.quantile(means, 0.4), np.float32)
+            return np.full(self.cell_means.shape, quantile(means, 0.4), np.float32)
         # Cells that share the highest mean are a white margin, or clipped land.
-        is_white = self.cell_means == np.fmax.reduce(self.cell_means, axis=None)
-        is_white &= np.any(self.cell_means < np.fmax.reduce(self.cell_means, axis=None))
-        means = np.where(is_white, np.nan, self.cell_means)
+        is_darker = self.cell_means < np.fmax.reduce(self.cell_means, axis=None)
+        means = np.where(is_darker, self.cell_means, np.nan) if is_darker.any() else self.cell_means
         sea = _low_quantile(means)
         above = means / cv2.erode(sea, _BLOCK, iterations=_ZONE_CELLS)
         bright = above > _BRIGHTER
@@ -108,32 +119,45 @@ class Tile:
         """For each cell, the factor that brings its sea to `SEA_GREY`."""
         return SEA_GREY / self.sea
 
+    @cached_property
+    def _over_sea(self) -> np.ndarray:
+        return 1 / self.sea
+
+    def contrast(self, rectangle: Rectangle, sea: float | None = None, out: np.ndarray | None = None) -> np.ndarray:
+        """A part in float32, over the amplitude of its own sea or a given one."""
+        left, top, right, bottom = rectangle
+        pixels = self.pixels[top:bottom, left:right]
+        if sea:
+            return np.multiply(pixels, np.float32(1 / sea), out, dtype=np.float32)
+        cells = self._over_sea[top // CELL_PX : -(-bottom // CELL_PX), left // CELL_PX : -(-right // CELL_PX)]
+        gain = cv2.resize(cells, pixels.shape[::-1])
+        return np.multiply(gain, pixels, gain if out is None else out, dtype=np.float32)
+
     def grey(self, rectangle: Rectangle | None = None, sea: float | None = None) -> np.ndarray:
         """A part as the network takes it, against its own sea or a given one. 8-bit chips stay as they are."""
-        left, top, right, bottom = rectangle or (0, 0, *self.pixels.shape[::-1])
-        pixels = self.pixels[top:bottom, left:right]
-        if pixels.dtype == np.uint8:
-            return pixels
-        cells = self.sea[top // CELL_PX : -(-bottom // CELL_PX), left // CELL_PX : -(-right // CELL_PX)]
-        contrast = np.full(pixels.shape, 1 / sea, np.float32) if sea else cv2.resize(1 / cells, pixels.shape[::-1])
-        contrast *= pixels
-        return self.to_grey(contrast)
+        left, top, right, bottom = rectangle = rectangle or (0, 0, self.pixels.shape[1], self.pixels.shape[0])
+        if self.pixels.dtype == np.uint8:
+            return self.pixels[top:bottom, left:right]
+        return self.to_grey(self.contrast(rectangle, sea))
 
 
 def is_even(cell_means: np.ndarray, within: float | np.ndarray = 1.25) -> np.ndarray:
     """Which cells are within a factor of all their neighbours, as the sea's are and land's seldom are."""
-    means = np.nan_to_num(cell_means)
+    means = np.fmax(cell_means, 0)
     return cv2.dilate(means, _BLOCK) < within * cv2.erode(means, _BLOCK)
 
 
 def _low_quantile(cell_means: np.ndarray) -> np.ndarray:
     rows, columns = cell_means.shape
-    padding = [(_ZONE_CELLS, _ZONE_CELLS + -side % _ZONE_CELLS) for side in (rows, columns)]
-    padded = np.pad(cell_means, padding, constant_values=np.nan)
-    zones = sliding_window_view(padded, (3 * _ZONE_CELLS,) * 2)[::_ZONE_CELLS, ::_ZONE_CELLS]
-    ranked = np.sort(zones.reshape(*zones.shape[:2], -1), axis=-1)
-    rank = (np.isfinite(ranked).sum(axis=-1, keepdims=True) * _SEA_QUANTILE).astype(int)
-    level = np.take_along_axis(ranked, rank, axis=-1)[..., 0]
+    down, across = -(-rows // _ZONE_CELLS), -(-columns // _ZONE_CELLS)
+    padded = np.full(((down + 2) * _ZONE_CELLS, (across + 2) * _ZONE_CELLS), np.nan, cell_means.dtype)
+    padded[_ZONE_CELLS : _ZONE_CELLS + rows, _ZONE_CELLS : _ZONE_CELLS + columns] = cell_means
+    # Each zone with the eight round it.
+    steps = (*(step * _ZONE_CELLS for step in padded.strides), *padded.strides)
+    zones = as_strided(padded, (down, across, 3 * _ZONE_CELLS, 3 * _ZONE_CELLS), steps)
+    ranked = np.sort(zones.reshape(down * across, -1))
+    rank = (np.isfinite(ranked).sum(axis=1) * _SEA_QUANTILE).astype(int)
+    level = ranked[np.arange(len(ranked)), rank].reshape(down, across)
     if (unknown := np.isnan(level)).any():
         level[unknown] = 1 if unknown.all() else np.median(level[~unknown])
     return cv2.resize(level, None, fx=_ZONE_CELLS, fy=_ZONE_CELLS)[:rows, :columns]

@@ -106,8 +106,10 @@ class Scene:
             return None
         patches = speckle.sample(self.raster, (0, 0, *self.size_wh), sparingly=True)
         scale = units.find_scale(patches, self.raster.nodata, None, is_told=False)
-        is_clipped = scale.ceiling and scale.ceiling.is_in_speckle and on_water(scale.apply(pixels)).mean() > 0.5
-        return scale if scale.is_logarithmic or is_clipped else None
+        if scale.is_logarithmic:
+            return scale
+        is_clipped = scale.ceiling and scale.ceiling.is_in_speckle
+        return scale if is_clipped and on_water(scale.apply(pixels)).mean() > 0.5 else None
 
     @property
     def units(self) -> str:

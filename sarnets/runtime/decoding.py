@@ -33,14 +33,17 @@ class Candidates(NamedTuple):
     """Where in the image each was predicted."""
 
     def take(self, rows: np.ndarray) -> "Candidates":
-        return Candidates(*(column[rows] for column in self))
+        """By their indices, or by a mask."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Candidates(*[column.take(rows, axis=0) for column in self])
 
     def moved(self, scale: float, shift_xy: np.ndarray) -> "Candidates":
-        return self._replace(
-            xyxy=self.xyxy * scale + np.concatenate([shift_xy, shift_xy]),
-            hull=self.hull * (scale, scale, 1),
-            slot_xy=self.slot_xy * scale + shift_xy,
-        )
+        """The shift is one for all, or one for each."""
+        xyxy, _, _, hull, slot_xy = self
+        if scale != 1:
+            xyxy, hull, slot_xy = xyxy * scale, hull * (scale, scale, 1), slot_xy * scale
+        both_corners = np.concatenate([shift_xy, shift_xy], axis=-1)
+        return Candidates(xyxy + both_corners, self.score, self.class_id, hull, slot_xy + shift_xy)
 
 
 NOTHING = Candidates(np.zeros((0, 4)), np.zeros(0), np.zeros(0, int), np.zeros((0, 3)), np.zeros((0, 2)))
@@ -59,11 +62,12 @@ def candidates(card: Card, outputs: Mapping[str, np.ndarray], threshold: float) 
         leading = head.ceiling(raw["score"])
         if np.isnan(leading.max()):
             raise ModelError(f"{card.architecture} gives scores that are not numbers: its weights are damaged")
-        slot = np.unique(np.flatnonzero(leading >= math.log(floor / (1 - floor))) // leading.shape[1])
+        slot = np.flatnonzero(leading >= math.log(floor / (1 - floor)))
+        slot = slot if leading.shape[1] == 1 else np.unique(slot // leading.shape[1])
         if not len(slot):
             continue
         columns = outputs[f"score_{stride}"].shape[-2]
-        raw = {part: values[slot] for part, values in raw.items()}
+        raw = {part: values.take(slot, axis=0) for part, values in raw.items()}
         scores, xyxy = head.scores(raw["score"]), head.boxes(stride, raw, slot, columns)
         hull = decode_hulls(raw["hull"], xyxy) if card.predicts_hulls else np.full((len(slot), 3), np.nan)
         at = head.seen_from(stride, slot, columns, xyxy)
@@ -75,30 +79,40 @@ def to_ships(found: Candidates, threshold: float) -> Candidates:
     """One row a ship, best first, with the box and hull that its duplicates agree on."""
     if not len(found.score):
         return found
-    keeper = boxes.suppress(found.xyxy, found.score, lambda stronger, weaker: _same_ship(found, stronger, weaker))
-    votes = (found.score >= VOTER_SHARE * found.score[keeper]) & (boxes.iou(found.xyxy, found.xyxy[keeper]) > 0.6)
-    weight = np.square(found.score) * (votes | (keeper == np.arange(len(keeper))))
-    doubled = np.radians(2 * found.hull[:, 2])
-    values = np.column_stack([found.xyxy, found.hull[:, :2], np.sin(doubled), np.cos(doubled), np.ones(len(keeper))])
-    sums = np.stack([np.bincount(keeper, column * weight, len(keeper)) for column in values.T], axis=1)
-
-    kept = np.flatnonzero((keeper == np.arange(len(keeper))) & (found.score >= threshold))
+    keeper = boxes.suppress(found.xyxy, found.score, _same_ship_test(found), threshold)
+    is_keeper = keeper == np.arange(len(keeper))
+    is_close = boxes.iou(np.asfortranarray(found.xyxy), boxes.picked(found.xyxy, keeper)) > 0.6
+    weight = np.square(found.score) * (is_keeper | (is_close & (found.score >= VOTER_SHARE * found.score[keeper])))
+    kept = np.flatnonzero(is_keeper & (found.score >= threshold))
     kept = kept[np.argsort(-found.score[kept], kind="stable")]
-    mean = sums[kept] / sums[kept, -1:]
-    hull = np.column_stack([mean[:, 4:6], np.degrees(np.arctan2(mean[:, 6], mean[:, 7])) / 2 % 180])
-    return found.take(kept)._replace(xyxy=mean[:, :4], hull=hull)
+
+    doubled = np.radians(2 * found.hull[:, 2])
+    values = np.array([*found.xyxy.T, *found.hull.T[:2], np.sin(doubled), np.cos(doubled), np.ones(len(keeper))])
+    sums = np.array([np.bincount(keeper, column) for column in values * weight])[:, kept]
+    mean = sums / sums[-1]
+    mean[6] = np.degrees(np.arctan2(mean[6], mean[7])) / 2 % 180
+    return Candidates(mean[:4].T, found.score[kept], found.class_id[kept], mean[4:7].T, found.slot_xy[kept])
 
 
-def _same_ship(found: Candidates, stronger: np.ndarray, weaker: np.ndarray) -> np.ndarray:
-    a, b, hull = found.xyxy[stronger], found.xyxy[weaker], found.hull[stronger]
-    along, across = np.abs(boxes.along_and_across(boxes.centre_xy(b) - boxes.centre_xy(a), hull[:, 2]))
-    # Both are false where there are no hulls, which leaves plain IoU.
-    abreast, on_hull = across > ABREAST_WIDTHS * hull[:, 1] + 1, across < hull[:, 1] / 2
-    runs_into = along < hull[:, 0] / 2 + (0.5 - SHARED_LENGTH) * found.hull[weaker, 0]
-    fragment = on_hull & (runs_into | (boxes.intersection(a, b) > FRAGMENT_SHARE * boxes.area(b)))
-    # Neighbouring slots of one ship may name different classes, while a part is only ever of its own ship's class.
-    fragment &= found.class_id[stronger] == found.class_id[weaker]
-    return ((boxes.iou(a, b) > DUPLICATE_IOU) & ~abreast) | fragment
+def _same_ship_test(found: Candidates) -> boxes.Duplicates:
+    """What each candidate has by itself is worked out once, since it is in many pairs."""
+    angle, xyxy = np.radians(found.hull[:, 2]), np.asfortranarray(found.xyxy)
+    own = [boxes.area(xyxy), *boxes.centre_xy(xyxy).T, found.class_id, *found.hull.T[:2], np.sin(angle), np.cos(angle)]
+    table = np.array([*xyxy.T, *own])
+
+    def is_same(stronger: np.ndarray, weaker: np.ndarray) -> np.ndarray:
+        a, b = table.take(stronger, axis=1), table[:9].take(weaker, axis=1)
+        (area, x, y, kind, length, width, sine, cosine), (b_area, b_x, b_y, b_kind, b_length) = a[4:], b[4:]
+        shared, right, down = boxes.intersection(a[:4].T, b[:4].T), b_x - x, b_y - y
+        along, across = np.abs(right * sine - down * cosine), np.abs(right * cosine + down * sine)
+        # Both are false where there are no hulls, which leaves plain IoU.
+        abreast, on_hull = across > ABREAST_WIDTHS * width + 1, across < width / 2
+        runs_into = along < length / 2 + (0.5 - SHARED_LENGTH) * b_length
+        # Neighbouring slots of one ship may name different classes, while a part is only ever of its own ship's class.
+        fragment = on_hull & (runs_into | (shared > FRAGMENT_SHARE * b_area)) & (kind == b_kind)
+        return ((shared > DUPLICATE_IOU * (area + b_area - shared)) & ~abreast) | fragment
+
+    return is_same
 
 
 def to_detections(card: Card, ships: Candidates, **columns: Any) -> Detections:

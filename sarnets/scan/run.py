@@ -17,16 +17,14 @@ from sarnets.radiometry.scene import Scene
 from sarnets.runtime import decoding
 from sarnets.runtime.decoding import Candidates
 from sarnets.runtime.runners import Runner
-from sarnets.scan import content, evidence, merging, screen, second_look, views, windows
+from sarnets.scan import content, crops, evidence, merging, screen, second_look, views, windows
 from sarnets.scan.evidence import Cutout, Evidence, Slot
 from sarnets.scan.survey import Glance, Survey
-from sarnets.scan.views import View
+from sarnets.scan.views import View, area
 from sarnets.scan.windows import Span
 
 SCREEN_FROM_PX = 4_200_000
 _TILE_WH = (4096, 1024)
-_CROPS_SHARE = 0.6
-"""Where the screen's crops cover more of a window than this, the plain window costs less."""
 _EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
 
 Skip = Callable[[tuple[float, ...]], bool]
@@ -117,12 +115,13 @@ class Scan:
         by_window = self._views(tile, origin, piece, layout)
         chosen = [view for some in by_window.values() for view in some]
         look = functools.partial(views.look, self.runner, tile, zoom=layout.zoom, threads=threads)
+        is_cropped = self._is_screened()
         if self._looks_twice():
-            first = look(chosen, threshold=second_look.first_threshold(self.threshold), packed=self._is_screened())
-            again = functools.partial(look, threshold=self.threshold)
-            found = [second_look.settled(tile, first.found, self.threshold, again)]
+            least = min(second_look.hopeless(is_cropped), self.threshold)
+            first = look(chosen, threshold=least, packed=is_cropped)
+            found = [second_look.settled(tile, first.found, self.threshold, is_cropped, look)]
         else:
-            seen = look(chosen, threshold=self.threshold, packed=self._is_screened())
+            seen = look(chosen, threshold=self.threshold, packed=is_cropped)
             found = [seen.found] if self.options.merge == "cells" else seen.by_view()
         if layout.far_zoom:
             whole, zoom = [window for window, some in by_window.items() if some], min(layout.far_zoom, layout.zoom)
@@ -133,7 +132,7 @@ class Scan:
         every = decoding.concatenate(by_view)
         is_strong = every.score >= self.threshold
         cutouts = evidence.cutouts(tile, origin, every.xyxy[is_strong], every.slot_xy[is_strong])
-        return _Result(by_view, sum(_area(_shared(view.shown, view.owned)) for view in chosen), glance, cutouts)
+        return _Result(by_view, sum(area(view.answered) for view in chosen), glance, cutouts)
 
     def _views(
         self, tile: Tile, origin: tuple[int, int], piece: _Piece, layout: windows.Layout
@@ -142,7 +141,7 @@ class Scan:
         whole = [_window(down, across, origin, self.options.merge) for down in piece.rows for across in piece.columns]
         if self._is_screened():
             places = screen.places(screen.hits(tile, self.scene.scale.gamma), layout.longest_ship_px)
-            by_window = {window: _crops_or_whole(window, *places) for window in whole}
+            by_window = {window: crops.of(window, *places) for window in whole}
         else:
             by_window = {window: [window] for window in whole}
         if skip := self.skip:
@@ -160,7 +159,7 @@ class Scan:
         return self.options.merge == "cells" and (is_large if self.options.screen is None else self.options.screen)
 
     def _stored(self, view: View, origin: tuple[int, int]) -> tuple[float, ...]:
-        return tuple(np.add(_shared(view.shown, view.owned), origin * 2) * (self.scene.looks_xy * 2))
+        return tuple(np.add(view.answered, origin * 2) * (self.scene.looks_xy * 2))
 
 
 def _in_order(
@@ -182,22 +181,3 @@ def _window(down: Span, across: Span, origin: tuple[int, int], merge: str) -> Vi
     return View(
         (across.start - x, down.start - y, across.stop - x, down.stop - y), core if merge == "cells" else _EVERYWHERE
     )
-
-
-def _crops_or_whole(window: View, places: np.ndarray, context_px: np.ndarray) -> list[View]:
-    outwards = context_px[:, None] * (-1, -1, 1, 1)
-    # A ship's middle may be dim, and lie beside the hits of its bright end.
-    owned = np.clip(places + outwards * 2 // 3, window.owned[:2] * 2, window.owned[2:] * 2)
-    shown = np.clip(places + outwards, window.shown[:2] * 2, window.shown[2:] * 2)
-    is_here = (boxes.area(owned) > 0) & (boxes.area(shown) > 0)
-    if boxes.area(shown[is_here]).sum() > _CROPS_SHARE * _area(window.shown):
-        return [window]
-    return [View(tuple(a), tuple(b)) for a, b in zip(shown[is_here].tolist(), owned[is_here].tolist(), strict=True)]
-
-
-def _shared(a: tuple, b: tuple) -> tuple:
-    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
-
-
-def _area(rectangle: tuple) -> int:
-    return max(rectangle[2] - rectangle[0], 0) * max(rectangle[3] - rectangle[1], 0)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sarnets.radiometry.levels import CELL_PX, Tile, cell_peaks, halved
+from sarnets.radiometry.levels import CELL_PX, Tile, cell_peaks, quantile
 
 BLOCK_PX = CELL_PX // 2
 _CONTRASTS = {2: (1.85, 3.3), 4: (1.55, 2.5)}
@@ -11,27 +11,29 @@ _CONTRASTS = {2: (1.85, 3.3), 4: (1.55, 2.5)}
 _BRILLIANT = 2.0
 """What is this many times past that passes anywhere, since slicks and fronts can make water look like land."""
 _OVER_USUAL = 1.42
+_LIKE_WATER, _LIKE_WATER_BLOCKS = 1.2, 6
 _SATURATED_GREY = 235
 _GROUP_BLOCKS, _CONTEXT_PX = 5, 24
 
 
 def hits(tile: Tile, gamma: float = 1.0) -> np.ndarray:
     """Whether each block holds something that stands out, with water by it. Contrasts count to the power `gamma`."""
-    means = halved(halved(tile.means_4x4.astype(np.float32, copy=False)))
+    means = tile.means_16x16
     is_chip = tile.pixels.dtype == np.uint8
     means = np.maximum(means, 3) if is_chip else means  # Nearly black sea is mostly rounding.
     # Neither a ship nor a shore on one side raises the median.
     level = np.minimum(cv2.medianBlur(means, 3), cv2.medianBlur(means, 5))
     imaged = cv2.erode(means, _square(1)) > 0
-    level = np.where(imaged & (level > 0), level, np.kron(tile.sea, np.ones((2, 2), np.float32)))
-    water = _near_water(means, gamma) | ~imaged
+    level = np.where(imaged & (level > 0), level, tile.sea.repeat(2, axis=0).repeat(2, axis=1))
+    water = _near_water(means, level, gamma) | ~imaged
+    is_sampled = (water & imaged)[::2]
     found, is_brilliant = np.zeros((2, *level.shape), bool)
     for side, pooled in ((2, tile.means_2x2), (4, tile.means_4x4)):
         peak = cell_peaks(pooled, BLOCK_PX // side)
         contrast = peak / level
         least, enough = np.power(_CONTRASTS[side], 1 / gamma)
         # In a sea full of breaking waves, the network too asks more of a boat.
-        usual = np.quantile(some, 0.85) if len(some := contrast[::2][(water & imaged)[::2]]) else 0
+        usual = quantile(contrast[::2][is_sampled], 0.85) if is_sampled.any() else 0
         found |= contrast > np.clip(usual * _OVER_USUAL ** (1 / gamma), least, enough)
         is_brilliant |= contrast > _BRILLIANT * _CONTRASTS[side][1]
     if is_chip:  # Clipped grey has lost its contrast.
@@ -39,13 +41,16 @@ def hits(tile: Tile, gamma: float = 1.0) -> np.ndarray:
     return (found & water) | is_brilliant
 
 
-def _near_water(means: np.ndarray, gamma: float) -> np.ndarray:
+def _near_water(means: np.ndarray, level: np.ndarray, gamma: float) -> np.ndarray:
     """Open water is even from block to block. A river or a dock is far darker than what lies round it."""
     logs = np.log(np.maximum(means, 1e-30)) * gamma
     steps = (np.abs(np.diff(logs, axis=axis, append=np.take(logs, [-1], axis))) < 0.1 for axis in (0, 1))
     is_open = cv2.blur(np.add(*steps, dtype=np.float32), (5, 5)) > 1.25
     is_dark = logs < cv2.blur(np.log(cv2.blur(means, (7, 7)) + 1e-30), (3, 3)) * gamma - 0.6
-    return np.logical_or(cv2.dilate(is_open.view(np.uint8), _square(2)), cv2.dilate(is_dark.view(np.uint8), _square(1)))
+    # A slick, a jetty or the boats themselves make water uneven, but leave it no brighter than the open water near by.
+    is_alike = level < _LIKE_WATER * cv2.dilate(level * is_open, _square(_LIKE_WATER_BLOCKS))
+    is_beside = cv2.dilate(is_open.view(np.uint8), _square(2)) | cv2.dilate(is_dark.view(np.uint8), _square(1))
+    return is_alike | is_beside.view(bool)
 
 
 def _square(reach: int) -> np.ndarray:

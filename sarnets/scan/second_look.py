@@ -10,45 +10,55 @@ import cv2
 import numpy as np
 
 from sarnets.core import boxes
-from sarnets.radiometry.levels import CELL_PX, Tile
+from sarnets.radiometry.levels import CELL_PX, Tile, is_even
 from sarnets.runtime import decoding
 from sarnets.runtime.decoding import Candidates
 from sarnets.scan.views import Seen, View
 
 _HOPELESS = 0.2
 """A first score under this stands. It is the same at any threshold, so that a lower one only adds ships."""
+_HOPELESS_IN_A_CROP = 0.13
+"""The same on open water in one of the screen's crops, which has too little sea in it to do a faint boat justice."""
+_OPEN_WITHIN = 1.5
 _HALF_PX = 64
 _LONGEST_PX, _OWNED_PX = 48, 12
 _BLOCK_PX, _STEP_PX = 16, 2
 
 
-def first_threshold(threshold: float) -> float:
-    return min(_HOPELESS, threshold)
+def hopeless(is_cropped: bool) -> float:
+    """The score down to which the first look must give its candidates."""
+    return _HOPELESS_IN_A_CROP if is_cropped else _HOPELESS
 
 
-def settled(tile: Tile, found: Candidates, threshold: float, look: Callable[[list[View]], Seen]) -> Candidates:
+def settled(tile: Tile, found: Candidates, threshold: float, is_cropped: bool, look: Callable[..., Seen]) -> Candidates:
     """`found` are the first look's candidates, in the tile's pixels. The small ones are replaced."""
-    ships = decoding.to_ships(found, _HOPELESS)
-    small = ships.xyxy[boxes.size_wh(ships.xyxy).max(axis=1, initial=0) < _LONGEST_PX]
+    ships = decoding.to_ships(found, hopeless(is_cropped))
+    is_worth = ships.score >= _HOPELESS
+    if not is_worth.all():
+        is_open = is_even(cv2.medianBlur(tile.means_16x16, 3), _OPEN_WITHIN)
+        x, y = np.clip(boxes.centre_xy(ships.xyxy) // _BLOCK_PX, 0, np.subtract(is_open.shape[::-1], 1)).astype(int).T
+        is_worth |= is_open[y, x]
+    small = ships.xyxy[is_worth & (boxes.size_wh(ships.xyxy).max(axis=1, initial=0) < _LONGEST_PX)]
+    found = found.take(found.score >= decoding.VOTER_SHARE * threshold)
+    if not len(small):
+        return found
     views = list(dict.fromkeys(_view(tile, box) for box in small))
     is_replaced = np.zeros([side // _STEP_PX + 1 for side in tile.pixels.shape], bool)
-    for left, top, right, bottom in (np.array(view.owned, int) // _STEP_PX for view in views):
+    for left, top, right, bottom in (np.array([view.owned for view in views]) // _STEP_PX).tolist():
         is_replaced[top:bottom, left:right] = True
     x, y = np.minimum(found.slot_xy // _STEP_PX, np.subtract(is_replaced.shape[::-1], 1)).astype(int).T
-    is_kept = ~is_replaced[y, x]
-    return decoding.concatenate([found.take(is_kept), look(views).found])
+    return decoding.concatenate([found.take(~is_replaced[y, x]), look(views, threshold=threshold).found])
 
 
 def _view(tile: Tile, xyxy: np.ndarray) -> View:
     rows, columns = tile.pixels.shape
     left, top, right, bottom = boxes.pixels_round(xyxy, 1, tile.pixels.shape)
-    x, y = np.add(
-        cv2.minMaxLoc(cv2.blur(tile.pixels[top:bottom, left:right].astype(np.float32), (3, 3)))[3], (left, top)
-    )
+    *_, (x, y) = cv2.minMaxLoc(cv2.blur(tile.pixels[top:bottom, left:right].astype(np.float32), (3, 3)))
+    x, y = x + left, y + top
     shown = (max(x - _HALF_PX, 0), max(y - _HALF_PX, 0), min(x + _HALF_PX, columns), min(y + _HALF_PX, rows))
     around = tile.pixels[shown[1] : shown[3], shown[0] : shown[2]].astype(np.float32)
     means = cv2.resize(around, [max(side // _BLOCK_PX, 1) for side in around.shape[::-1]], interpolation=cv2.INTER_AREA)
-    near, wide = float(np.sort(means, axis=None)[means.size // 4]), float(tile.sea[y // CELL_PX, x // CELL_PX])
+    near, wide = sorted(means.ravel().tolist())[means.size // 4], float(tile.sea[y // CELL_PX, x // CELL_PX])
     owned = (
         max(min(left, x - _OWNED_PX), 0),
         max(min(top, y - _OWNED_PX), 0),

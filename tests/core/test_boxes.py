@@ -30,14 +30,18 @@ def test_overlaps_are_symmetric_bounded_and_free_of_scale_and_place(name):
 
 
 @pytest.mark.parametrize(("count", "extent"), [(0, 1), (1, 1), (2, 1), (90, 80), (3000, 900), (3000, 20)])
-def test_suppression_equals_the_textbook_loop(count, extent):
+@pytest.mark.parametrize("dense_pairs", [0, 2**19], ids=["by a tree", "by every pair"])
+def test_suppression_equals_the_textbook_loop(count, extent, dense_pairs, monkeypatch):
+    monkeypatch.setattr(boxes, "_DENSE_PAIRS", dense_pairs)
     rng = np.random.default_rng(count)
     xyxy, score = random_boxes(rng, count, extent), rng.integers(50, size=count) / 50
     expected = np.full(count, -1)
     for box in np.argsort(-score, kind="stable"):
         if expected[box] < 0:
             expected[(expected < 0) & (boxes.iou(xyxy[box], xyxy) > 0.3)] = box
-    assert np.array_equal(boxes.suppress(xyxy, score, lambda a, b: boxes.iou(xyxy[a], xyxy[b]) > 0.3), expected)
+    for least in (0, 0.7):
+        keeper = boxes.suppress(xyxy, score, lambda a, b: boxes.iou(xyxy[a], xyxy[b]) > 0.3, least)
+        assert np.array_equal(*(np.where(score[some] >= least, some, -1) for some in (keeper, expected)))
 
 
 def test_a_rectangle_is_measured_clockwise_from_up():

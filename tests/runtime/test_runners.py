@@ -1,8 +1,10 @@
 import re
 
+import numpy as np
 import pytest
-from support import write
+from support import assert_found, sea_with, write
 
+import sarnets
 from sarnets import Detector, SarnetsError
 from sarnets.runtime import catalog
 
@@ -38,3 +40,29 @@ def test_a_model_that_is_not_there_says_what_to_do(model, cause):
 def test_a_delegate_that_does_not_load_is_an_error():
     with pytest.raises(SarnetsError, match=r"delegate libnone.so did not load"):
         Detector(delegate="libnone.so")
+
+
+def test_several_images_give_what_each_gives_alone(detector):
+    images = np.random.default_rng(0).integers(256, size=(3, 64, 96), dtype=np.uint8)
+    runner = detector.runner
+    for name, together in runner.run_many(images, 1).items():
+        assert np.array_equal(together, np.concatenate([runner.run(image, 1)[name] for image in images]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["keras", "onnx"])
+def test_windows_in_batches_as_on_a_gpu_give_the_same_ships(kind, tmp_path):
+    from sarnets.export import export
+
+    model, places = sarnets.build("sarnet_nano", weights="ssdd"), [(100, 100, 30, 20), (400, 300, 24, 90)]
+    detector = Detector(model if kind == "keras" else export(model, tmp_path / "a.onnx").path, window_px=256)
+    runner, counts = detector.runner, []
+    infer, runner.takes_batches = runner.infer, False
+    runner.infer = lambda images, threads: counts.append(len(images)) or infer(images, threads)
+    one_by_one = detector(sea_with((512, 512), places), pixel_size_m=10)
+    assert max(counts) == 1
+    runner.takes_batches = True
+    batched = detector(sea_with((512, 512), places), pixel_size_m=10)
+    assert max(counts) > 1
+    assert_found(batched, places)
+    assert np.allclose(batched.xyxy, one_by_one.xyxy, atol=0.01)

@@ -1,5 +1,6 @@
 import itertools
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,8 +8,11 @@ from support import assert_found, sea_with
 
 import sarnets
 from sarnets.core import boxes
+from sarnets.options import Options
 from sarnets.radiometry.levels import Tile
-from sarnets.scan import screen, windows
+from sarnets.radiometry.scene import Scene
+from sarnets.scan import crops, screen, sheets, windows
+from sarnets.scan.views import View
 from sarnets.simulate import clutter
 from sarnets.simulate.scenes import Simulation
 
@@ -103,3 +107,47 @@ def test_a_simulation_repeats_exactly_and_differs_by_seed():
     simulation = Simulation((300, 700), ships=3, land_share=0.2, roughness=1)
     assert np.array_equal(simulation.pixels(), replace(simulation).pixels())
     assert not np.array_equal(simulation.pixels(), replace(simulation, seed=1).pixels())
+
+
+@pytest.mark.parametrize("size_px", [None, 416])
+@pytest.mark.parametrize("stride", [8, 32])
+def test_every_view_has_one_place_on_a_sheet_and_no_cell_lies_across_two(size_px, stride):
+    sizes_wh = [tuple(size) for size in np.random.default_rng(0).integers(20, 410, (200, 2)).tolist()]
+    runner = SimpleNamespace(size_px=size_px, card=SimpleNamespace(strides=(stride,)))
+    laid = sheets.lay_out(sizes_wh, runner, packed=True)
+    assert sorted(index for sheet in laid for index, *_ in sheet.placed) == list(range(200))
+    for sheet in laid:
+        for index, x, y, width, height in sheet.placed:
+            assert ((width, height), x % stride, y % stride) == (sizes_wh[index], 0, 0)
+            assert (y + height <= sheet.shape[0], x + width <= sheet.shape[1]) == (True, True)
+            corners = np.array([(x, y), (x + width - 1, y), (x, y + height - 1), (x + width - 1, y + height - 1)])
+            assert set(sheets.views_at([sheet], corners // stride * stride + stride / 2)) == {index}
+
+
+def test_crops_along_a_shore_are_joined_and_one_far_off_is_left_alone():
+    window = View((0, 0, 1000, 1000), (0, 0, 1000, 1000))
+    places = np.array([[96, 80, 112, 160], [800, 96, 816, 112], [96, 160, 112, 240]])
+    joined = crops.of(window, places, np.full(3, 24))
+    assert sorted(joined) == [
+        View((72, 56, 136, 264), (80, 64, 128, 256)),
+        View((776, 72, 840, 136), (784, 80, 832, 128)),
+    ]
+
+
+def test_a_boat_passes_the_screen_where_slicks_make_the_water_uneven():
+    sea, rng = sea_with((1024, 1024), [], looks=10), np.random.default_rng(0)
+    sea[432:592, 432:592] *= np.kron(rng.uniform(0.6, 1, (10, 10)), np.ones((16, 16)))
+    sea[518:522, 518:522] = 3
+    assert screen.hits(Tile(sea))[32, 32]
+
+
+def test_strips_that_share_memory_hold_the_right_rows_while_they_are_held():
+    pixels, spans = sea_with((400, 50), []), [(0, 100), (80, 200), (180, 290), (270, 400)]
+    with Scene(pixels, Options(units="amplitude")) as scene:
+        for held in (None, 1, 2):
+            strips = []
+            for strip in scene.strips(spans, held=held):
+                strips.append(strip)
+                for (top, bottom), kept in list(zip(spans, strips, strict=False))[-(held or 4) :]:
+                    assert np.array_equal(kept, pixels[top:bottom])
+            assert np.shares_memory(strips[0], strips[2]) == bool(held)

@@ -9,6 +9,8 @@ from sarnets.runtime.card import Card
 
 UNTRAINED = "was never trained, so it would find nothing: train it with `sarnets train`"
 
+Outputs = dict[str, np.ndarray]
+
 
 class Runner(ABC):
     name: str
@@ -16,22 +18,35 @@ class Runner(ABC):
     threads: int
     size_px: int | None
     """The side of the only input that the network takes. None for any multiples of 32."""
+    takes_batches = False
+    """Whether `infer` gains by several images at once, as on a GPU. A batch on a CPU only takes more memory."""
 
     @abstractmethod
-    def run(self, image: np.ndarray, threads: int) -> dict[str, np.ndarray]:
-        """The float32 `card.output_names` of a uint8 image. Several threads may call at once.
+    def infer(self, images: np.ndarray, threads: int) -> Outputs:
+        """As `run_many`, for one image unless it `takes_batches`."""
+
+    def run(self, image: np.ndarray, threads: int) -> Outputs:
+        """The float32 `card.output_names` of a uint8 image, as a batch of one. Several threads may call at once.
 
         The image is `[rows, columns]`, or `[rows, columns, 2]` for a model of two channels.
         """
+        return self.infer(image[None], threads)
 
-    def batch_of(self, image: np.ndarray, dtype: type = np.float32) -> np.ndarray:
-        """The image as the network takes it: a batch of one, with grey repeated."""
-        if self.card.channels == 2 and image.ndim == 2:
+    def run_many(self, images: np.ndarray, threads: int) -> Outputs:
+        """The same for images of one shape, which are along the first axis of `images` and of each output."""
+        if self.takes_batches or len(images) == 1:
+            return self.infer(images, threads)
+        each = [self.run(image, threads) for image in images]
+        return {name: np.concatenate([outputs[name] for outputs in each]) for name in each[0]}
+
+    def batch_of(self, images: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+        """Images as the network takes them: with channels last, and grey repeated."""
+        if self.card.channels == 2 and images.ndim == 3:
             raise ModelError(
                 f"{self.name}: takes VV with VH, and detection shows a model one band: "
                 "call it on both yourself, and read its outputs with sarnets.decode"
             )
-        batch: np.ndarray = np.atleast_3d(image.astype(dtype, copy=False))[None]
+        batch: np.ndarray = images.astype(dtype, copy=False).reshape(*images.shape[:3], -1)
         return batch if batch.shape[-1] == self.card.channels else np.repeat(batch, self.card.channels, axis=-1)
 
 

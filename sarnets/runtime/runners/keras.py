@@ -9,7 +9,7 @@ import numpy as np
 from sarnets.core.errors import ModelError, require
 from sarnets.runtime.card import card_of, input_side
 from sarnets.runtime.decoding import named_outputs
-from sarnets.runtime.runners.base import UNTRAINED, Runner
+from sarnets.runtime.runners.base import UNTRAINED, Outputs, Runner
 
 
 class KerasRunner(Runner):
@@ -31,7 +31,8 @@ class KerasRunner(Runner):
             # One graph for every image size.
             images = tf.TensorSpec((None, self.size_px, self.size_px, self.card.channels))
             self.predict = tf.function(lambda batch: model(batch), input_signature=[images], autograph=False)
+            self.takes_batches = bool(tf.config.get_visible_devices("GPU"))
 
-    def run(self, image: np.ndarray, threads: int) -> dict[str, np.ndarray]:
-        outputs = named_outputs(self.card, self.predict(self.batch_of(image)))
+    def infer(self, images: np.ndarray, threads: int) -> Outputs:
+        outputs = named_outputs(self.card, self.predict(self.batch_of(images)))
         return {name: np.asarray(raw, np.float32) for name, raw in outputs.items()}

@@ -14,7 +14,7 @@ from flatbuffers.table import Table
 
 from sarnets.core.errors import ModelError, first_line
 from sarnets.runtime.card import CARD_NAME, SIZE_STEP_PX
-from sarnets.runtime.runners.base import Runner, stored_card
+from sarnets.runtime.runners.base import Outputs, Runner, stored_card
 
 _MODEL_BUFFERS, _MODEL_METADATA, _METADATA_NAME, _METADATA_BUFFER, _BUFFER_DATA = 12, 16, 4, 6, 4
 _USUAL_SHAPES, _USUAL_AFTER, _SMALL_PX, _SMALL_BYTES = 4, 50, 512**2, 2**22
@@ -40,18 +40,30 @@ class _Session:
             self.interpreter.allocate_tensors()
             self.shape = shape
 
-    def run(self, batch: np.ndarray) -> dict[str, np.ndarray]:
-        self._resize(batch.shape)
-        self.interpreter.set_tensor(self.input["index"], batch)
-        self.interpreter.invoke()
-        outputs = {}
-        for name, detail in self.outputs.items():
-            raw, (scale, zero) = self.interpreter.get_tensor(detail["index"]), detail["quantization"]
-            outputs[name] = (raw.astype(np.float32) - np.float32(zero)) * np.float32(scale) if scale else raw
-        return outputs
+    def run(self, batch: np.ndarray) -> Outputs:
+        """One image at a time, which is as fast as a batch and keeps to one shape."""
+        self._resize((1, *batch.shape[1:]))
+        stored: dict[str, list[np.ndarray]] = {name: [] for name in self.outputs}
+        for image in batch:
+            self.interpreter.set_tensor(self.input["index"], image[None])
+            self.interpreter.invoke()
+            for name, detail in self.outputs.items():
+                stored[name].append(self.interpreter.get_tensor(detail["index"]))
+        return {name: _dequantised(stored[name], *detail["quantization"]) for name, detail in self.outputs.items()}
+
+
+def _dequantised(stored: list[np.ndarray], scale: float, zero: int) -> np.ndarray:
+    if not scale:
+        return np.concatenate(stored)
+    values = np.concatenate(stored, dtype=np.float32)
+    values -= np.float32(zero)
+    values *= np.float32(scale)
+    return values
 
 
 class LiteRtRunner(Runner):
+    takes_batches = True
+
     def __init__(self, path: Path, threads: int, delegate: str | None = None) -> None:
         self.content, self.threads = path.read_bytes(), threads
         self.delegates = [_load_delegate(delegate)] if delegate else []
@@ -67,10 +79,11 @@ class LiteRtRunner(Runner):
         if scale:
             limits = np.iinfo(self.dtype)
             self.levels = np.clip(np.round(np.arange(256) / scale + zero), limits.min, limits.max).astype(self.dtype)
+            self.is_shifted = self.levels.itemsize == 1 and bool(np.all(np.diff(self.levels) == 1))
 
-    def run(self, image: np.ndarray, threads: int) -> dict[str, np.ndarray]:
-        batch = self.batch_of(image if self.levels is None else cv2.LUT(image, self.levels), self.dtype)
-        idle = self.idle[(self.threads, None) if self.delegates else (threads, self._if_usual(image.shape))]
+    def infer(self, images: np.ndarray, threads: int) -> Outputs:
+        batch = self.batch_of(self._quantised(images), self.dtype)
+        idle = self.idle[(self.threads, None) if self.delegates else (threads, self._if_usual(*images.shape))]
         with self.turn:
             try:
                 session = idle.pop()
@@ -83,14 +96,21 @@ class LiteRtRunner(Runner):
             idle.append(session)
         return outputs
 
-    def _if_usual(self, shape: tuple[int, ...]) -> tuple[int, ...] | None:
+    def _quantised(self, images: np.ndarray) -> np.ndarray:
+        if self.levels is None:
+            return images
+        if self.is_shifted:  # As nearly every int8 model's are, which is ten times as quick as a table.
+            return (images + self.levels.view(np.uint8)[0]).view(self.dtype)
+        return cv2.LUT(images.reshape(-1, images.shape[-1]), self.levels).reshape(images.shape)
+
+    def _if_usual(self, count: int, *shape: int) -> tuple[int, ...] | None:
         """The first few small shapes that keep coming get interpreters of their own.
 
         Resizing one takes a third as long as a chip's pass, and holds Python's lock meanwhile.
         """
         is_cheap = math.prod(shape) <= _SMALL_PX and len(self.content) <= _SMALL_BYTES
         if is_cheap and not self.size_px and len(self.usual) < _USUAL_SHAPES:
-            self.uses[shape] += 1
+            self.uses[shape] += count
             if self.uses[shape] > _USUAL_AFTER:
                 self.usual.add(shape)
         return shape if shape in self.usual else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from sarnets.core.errors import require
 from sarnets.runtime.card import CARD_NAME
-from sarnets.runtime.runners.base import Runner, stored_card
+from sarnets.runtime.runners.base import Outputs, Runner, stored_card
 
 
 class OnnxRunner(Runner):
@@ -20,7 +20,9 @@ class OnnxRunner(Runner):
         self.card = stored_card(text, [output.name for output in self.session.get_outputs()])
         (self.input,), self.threads = self.session.get_inputs(), threads
         self.size_px = self.input.shape[1] if isinstance(self.input.shape[1], int) else None
+        is_on_cpu = self.session.get_providers()[0] == "CPUExecutionProvider"
+        self.takes_batches = not (is_on_cpu or isinstance(self.input.shape[0], int))
 
-    def run(self, image: np.ndarray, threads: int) -> dict[str, np.ndarray]:
+    def infer(self, images: np.ndarray, threads: int) -> Outputs:
         names = [output.name for output in self.session.get_outputs()]
-        return dict(zip(names, self.session.run(names, {self.input.name: self.batch_of(image)}), strict=True))
+        return dict(zip(names, self.session.run(names, {self.input.name: self.batch_of(images)}), strict=True))

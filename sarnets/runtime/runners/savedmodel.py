@@ -6,7 +6,7 @@ import numpy as np
 
 from sarnets.core.errors import ModelError, require
 from sarnets.runtime.card import CARD_NAME
-from sarnets.runtime.runners.base import Runner, stored_card
+from sarnets.runtime.runners.base import Outputs, Runner, stored_card
 
 CARD_FILE = f"assets.extra/{CARD_NAME}.json"
 
@@ -20,5 +20,5 @@ class SavedModelRunner(Runner):
         self.card = stored_card((path / CARD_FILE).read_bytes(), list(self.raw.structured_outputs))
         self.size_px = self.raw.structured_input_signature[1]["image"].shape[1]
 
-    def run(self, image: np.ndarray, threads: int) -> dict[str, np.ndarray]:
-        return {name: raw.numpy() for name, raw in self.raw(image=self.batch_of(image)).items()}
+    def infer(self, images: np.ndarray, threads: int) -> Outputs:
+        return {name: raw.numpy() for name, raw in self.raw(image=self.batch_of(images)).items()}
