@@ -9,6 +9,7 @@ import click
 
 from sarnets.cli.detecting import delegate_option, threads_option
 from sarnets.cli.output import json_option, show, show_json
+from sarnets.cli.training import band_option, units_option
 from sarnets.runtime import catalog
 
 
@@ -20,6 +21,8 @@ from sarnets.runtime import catalog
 )
 @click.option("--precision", type=click.Choice(["float32", "float16", "int8"]), default="float32", show_default=True)
 @click.option("--data", help="Labelled data, to calibrate int8 and to compare AP.")
+@band_option
+@units_option
 @click.option(
     "--input-size", type=int, help="The input's side; 0 leaves it free.  [default: 512, or the model's resize]"
 )

@@ -16,8 +16,8 @@ from sarnets.options import UNITS
 _data_option = click.option(
     "--data", required=True, help="A scene's GeoJSON, a labelled folder (also VOC, COCO, YOLO, DOTA) or a TFDS name."
 )
-_band_option = click.option("--band", help="The band to read, as for `detect`.")
-_units_option = click.option("--units", type=click.Choice(UNITS, case_sensitive=False), help="[default: inferred]")
+band_option = click.option("--band", help="The band to read, as for `detect`.")
+units_option = click.option("--units", type=click.Choice(UNITS, case_sensitive=False), help="[default: inferred]")
 
 _FIGURES = {
     "images": "Images",
@@ -53,8 +53,8 @@ def _builder_options(_context: click.Context, _parameter: click.Parameter, pairs
 @click.option("--resume", is_flag=True, help="Go on from the folder's checkpoint.")
 @click.option("--weights", help='Start from "imagenet", "ssdd" (the shipped ones) or a .keras file.')
 @click.option("--negatives", multiple=True, metavar="PATH", help="Ship-free images, or a folder of them. Repeatable.")
-@_band_option
-@_units_option
+@band_option
+@units_option
 @click.option("--epochs", type=int)
 @click.option("--batch-size", type=int)
 @click.option("--crop-size", type=int, help="The side of a training image.")
@@ -103,8 +103,8 @@ def train(name: str, data: str, output: Path, **settings: Any) -> None:
 @click.option(
     "-o", "--output", type=Path, help="A folder for the figures, a precision-recall plot and the worst images."
 )
-@_band_option
-@_units_option
+@band_option
+@units_option
 @threshold_option
 @resize_option
 @threads_option

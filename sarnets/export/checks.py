@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 
+import keras
 import numpy as np
 
 from sarnets.core import boxes
 from sarnets.core.errors import ExportError
-from sarnets.runtime.card import Card
+from sarnets.export.graph import REBUILD_IT
+from sarnets.runtime.card import Card, card_of, layers_of
 from sarnets.runtime.decoding import DUPLICATE_IOU
 from sarnets.runtime.runners import Runner
 
-_ROUNDING = 1e-3
+_ROUNDING, _HALF_ROUNDING = 1e-3, 0.05
 _BEST_SLOTS = 5
 """Compared in every image, so that a model that finds nothing in them is still checked."""
 
@@ -29,6 +31,19 @@ TOLERANCES = {
     "float16": Tolerance(0.98, 0.01, 0.5),
     "int8": Tolerance(0.85, 0.06, 2.0),
 }
+
+
+def check_twin(model: keras.Model, twin: keras.Model, image: np.ndarray) -> None:
+    """The float32 twin is what a file is compared with, so it must itself answer as the user's model does."""
+    is_half = any(layer.compute_dtype in ("float16", "bfloat16") for layer in layers_of(model))
+    if is_half and not card_of(model).reader.has_fixed_slots:  # Rounding alone changes the order of its regions.
+        return
+    batch = np.broadcast_to(np.atleast_3d(image), (1, *image.shape[:2], card_of(twin).channels)).astype(np.float32)
+    answers = (keras.tree.flatten(network(batch, training=False)) for network in (model, twin))
+    for wanted, given in zip(*answers, strict=True):
+        wanted, given = (keras.ops.convert_to_numpy(keras.ops.cast(raw, "float32")) for raw in (wanted, given))
+        if np.abs(wanted - given).mean() > (_HALF_ROUNDING if is_half else _ROUNDING) * np.abs(wanted).mean():
+            raise ExportError(f"{model.name} gives other outputs once it is copied in float32. {REBUILD_IT}")
 
 
 def compare(reference: Runner, exported: Runner, images: np.ndarray) -> tuple[float, float]:

@@ -10,8 +10,11 @@ import tensorflow as tf
 from keras import ops
 
 from sarnets.core.boxes import Tensor
+from sarnets.core.errors import ExportError, first_line
 from sarnets.runtime.card import Card, card_of, input_side, layers_of
 from sarnets.runtime.decoding import DUPLICATE_IOU, named_outputs
+
+REBUILD_IT = "Build it in float32, give it these weights, and export that"
 
 
 @dataclass(frozen=True)
@@ -43,16 +46,19 @@ class Source:
         module, model = tf.Module(), self.model
         if self.ends_at_its_head:  # Cut before the parts are joined, since in int8 they would share one scale.
             cut = keras.Model(model.input, {name: model.get_layer(name).output for name in self.card.output_names})
-            module.named = lambda image: cut(image)
+            module.named = lambda image: cut(image, training=False)
         else:
-            module.named = lambda image: named_outputs(self.card, model(image))
+            module.named = lambda image: named_outputs(self.card, model(image, training=False))
         module.weights = [variable.value for variable in model.variables]
         module.raw = tf.function(module.named, input_signature=[self.input_spec(batch)], autograph=False)
         return module
 
 
 def portable(model: keras.Model) -> keras.Model:
-    """A functional float32 twin of a model, for images of any size unless a model within it takes only one."""
+    """A functional float32 twin of a model, for images of any size unless a model within it takes only one.
+
+    It shares the user's own layers where they are float32 already, since a config may not hold all that they are.
+    """
     inner = [layer for layer in layers_of(model) if isinstance(layer, keras.Model)]
     side = input_side(model) if any(map(input_side, inner)) else None
     image = keras.Input((side, side, card_of(model).channels), name="image")
@@ -61,12 +67,24 @@ def portable(model: keras.Model) -> keras.Model:
         return keras.Model(image, model(image), name=model.name)
 
     def in_float32(step: keras.Operation) -> keras.Operation:
-        is_layer = isinstance(step, keras.Layer)
-        return type(step).from_config(step.get_config() | {"dtype": "float32"}) if is_layer else step
+        if not isinstance(step, keras.Layer) or (_is_the_users(step) and step.compute_dtype == "float32"):
+            return step
+        return type(step).from_config(step.get_config() | {"dtype": "float32"})
 
-    twin = keras.models.clone_model(model, image, in_float32, recursive=True)
+    given = image if isinstance(model, keras.Sequential) else keras.tree.map_structure(lambda _: image, model.input)
+    try:
+        twin = keras.models.clone_model(model, given, in_float32, recursive=True)
+    except (TypeError, ValueError, NotImplementedError) as error:
+        raise ExportError(f"{model.name} cannot be copied: {first_line(error)} {REBUILD_IT}") from error
     twin.set_weights(model.get_weights())
+    for layer in layers_of(twin):
+        if isinstance(layer, keras.layers.Normalization) and layer.weights:
+            layer.finalize_state()  # It computes with a copy of its weights.
     return keras.Model(twin.inputs[0], twin.outputs if len(twin.outputs) > 1 else twin.outputs[0], name=model.name)
+
+
+def _is_the_users(layer: keras.Layer) -> bool:
+    return isinstance(layer, keras.layers.Lambda) or not type(layer).__module__.startswith(("keras.", "sarnets."))
 
 
 def final(card: Card, raw: Mapping[str, Tensor], size_wh: Any) -> dict[str, Tensor]:

@@ -18,9 +18,10 @@ from sarnets._util.files import atomic
 from sarnets.core.errors import ExportError, InputError, ModelError, SarnetsError, first_line
 from sarnets.data import open_data
 from sarnets.detector import Detector
+from sarnets.evaluation.run import samples_in
 from sarnets.export import checks
 from sarnets.export.graph import Source, portable
-from sarnets.labels import Sample
+from sarnets.labels import LabelSet, Sample
 from sarnets.labels.samples import shuffled
 from sarnets.models import registry, storage
 from sarnets.runtime.card import Card, card_of, check_input_size, input_side, layers_of, padded_side
@@ -34,6 +35,9 @@ FORMATS = {"tflite": ".tflite", "onnx": ".onnx", "savedmodel": None, "tftrt": No
 
 _SAVED_MODEL_FILE = re.compile(r"(saved_model|fingerprint)\.pb|variables/variables\..*|assets/trt-.*")
 _CALIBRATION_IMAGES, _COMPARED_IMAGES, _SCORED_IMAGES = 100, 16, 200
+_EXAMPLES = 1000
+"""Of a `tf.data.Dataset`, which are held in memory."""
+_TWIN_PX = 128
 
 
 @dataclass(frozen=True)
@@ -71,9 +75,11 @@ def export(
     format: str | None = None,
     *,
     precision: str = "float32",
-    data: str | PathLike[str] | None = None,
+    data: Any = None,
     input_size: int | None = None,
     decoded: bool = False,
+    band: str | int | None = None,
+    units: str | None = None,
 ) -> Report:
     """Write a model for deployment. Raises `ExportError`, and writes nothing, if the result has lost its ships.
 
@@ -83,9 +89,12 @@ def export(
         format: One of `FORMATS`. By default the output's suffix tells.
         precision: "float32", "float16" or "int8".
         data: Labelled data. Its train split calibrates int8, and its validation split checks the result.
+            Of a `tf.data.Dataset`, as `evaluate` takes one, the first 1,000 examples are divided into the two.
         input_size: The input's side: by default the model's `resize`, or else 512. 0 leaves it free, for CPUs.
         decoded: Put decoding and suppression into a TFLite or ONNX file, which then also gives `boxes`, `scores`,
             `classes` and `count`. A SavedModel always has them.
+        band: The band to read of each image of `data`, as `sarnets.detect` takes it.
+        units: What its pixels are, likewise.
 
     Returns:
         The file's size, operators and speed, and how closely it follows the Keras model.
@@ -97,8 +106,9 @@ def export(
     target = _target(path, format, precision)
     if precision == "int8" and data is None:
         raise InputError("int8 is calibrated on real images: give --data")
-    twin = portable(_trained(model))
+    twin = portable(model := _trained(model))
     card = card_of(twin)
+    checks.check_twin(model, twin, _images([], input_side(model) or _TWIN_PX, card)[0])
     if precision == "int8":
         _check_takes_int8(twin, card)
     size = _input_size(twin, card, input_size)
@@ -107,7 +117,7 @@ def export(
     side = size or 512
     card = dataclasses.replace(card, training=card.training or {"by": "model.fit"})
 
-    train, validation = map(shuffled, open_data(data).for_training()) if data else ([], [])
+    train, validation = ([], []) if data is None else _splits(data, card, band=band, units=units)
     images = functools.partial(_images, side=side, card=card)
     calibration = images(train[: _CALIBRATION_IMAGES if precision == "int8" else 1])
     # With these two greys present, the input's 256 steps are the image's own.
@@ -120,7 +130,9 @@ def export(
         except Exception as error:  # Each converter fails in its own way.
             raise ExportError(f"{path}: {first_line(error)}") from error
 
-        fixed = keras.Model(image := keras.Input((size, size, card.channels)), twin(image), name=twin.name)
+        fixed = keras.Model(
+            image := keras.Input((size, size, card.channels)), twin(image, training=False), name=twin.name
+        )
         compared = images((validation or train)[:_COMPARED_IMAGES])
         if card.channels == 2:  # A detector shows a model one band, so the networks alone are compared.
             runners, before, after = (open_runner(fixed), open_runner(draft)), None, None
@@ -185,6 +197,17 @@ def _trained(model: Any) -> keras.Model:
     if not storage.is_trained(model):
         raise ModelError(f"{name}: {UNTRAINED}")
     return model
+
+
+def _splits(data: Any, card: Card, **reading: Any) -> tuple[list[Sample], list[Sample]]:
+    """The samples to calibrate on, and those to check on."""
+    if isinstance(data, str | PathLike):
+        labelled = open_data(data, **reading)
+    else:
+        examples = data.take(_EXAMPLES) if hasattr(data, "as_numpy_iterator") else data
+        labelled = LabelSet("tf.data.Dataset", dict([samples_in(examples, None, card.class_names, **reading)]))
+    train, validation = labelled.for_training()
+    return shuffled(train), shuffled(validation)
 
 
 def _images(samples: list[Sample], side: int, card: Card) -> np.ndarray:
