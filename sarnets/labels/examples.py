@@ -13,7 +13,7 @@ from sarnets.readers.rasters import restore_8_bit, to_grey
 def to_sample(example: dict[str, Any], class_names: Sequence[str], place: str = "an example") -> Sample:
     """From NumPy values of `image`, `objects/bbox` (fractions, y before x) and `objects/label`.
 
-    An object whose label is -1, or that has `is_crowd` or `is_difficult` set, is ignored.
+    An object whose label is -1, or that has `is_crowd` or `is_difficult` set, is ignored. Padding is left out.
     """
     image, objects = _parts(example, place)
     if np.any((objects["label"] < -1) | (objects["label"] >= len(class_names))):
@@ -28,9 +28,15 @@ def to_sample(example: dict[str, Any], class_names: Sequence[str], place: str = 
     labels = [
         Label(class_names[max(index, 0)], tuple(box), hull if np.isfinite(hull).all() else None, role=role)
         for box, hull, index, role in zip(xyxy.tolist(), corners, objects["label"], roles, strict=True)
+        if not _is_padding(box)
     ]
     name = example.get("image/filename", b"").decode() or place
     return Sample.of(_pixels(image), labels, name, inshore={0: False, 1: True}.get(int(example.get("inshore", -1))))
+
+
+def _is_padding(xyxy: list[float]) -> bool:
+    """All 0, as `padded_batch` leaves it, or all -1, as in KerasHub."""
+    return not any(xyxy) or max(xyxy) < 0
 
 
 def _pixels(image: np.ndarray) -> np.ndarray:

@@ -3,9 +3,10 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from sarnets import readers
 from sarnets.core.errors import InputError
@@ -17,6 +18,9 @@ FORMATS_IN_WORDS = "GeoJSON, VOC, COCO, YOLO, DOTA or xView3"
 
 _RUN_FILES = {"recipe.json", "evaluation.json", "args.yaml", ".sarnets"}
 """A folder with one of these holds our results or Ultralytics', whose plots are not training images."""
+
+_KINDS_OF_FOLDER = {"images", "jpegimages", "labels", "annotations", dota.FOLDER}
+"""Folders that part images from their labels, and do not tell one image from another."""
 
 _PICTURES = (".jpg", ".jpeg", ".png", ".bmp")
 
@@ -70,7 +74,7 @@ def read(folder: Path, files: list[Path]) -> LabelSet:
     images = _Images(folder, [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES])
     # Where an image is labelled in several formats, the first counts.
     found = _read_voc(files, images)
-    found += _unless_labelled(_read_coco(files, images), found)
+    found += _unless_labelled(_read_coco(files, images), found, folder)
     from_text, class_names = _read_text(files, images, found)
     chips = found + from_text
     found = chips + list(_read_mapped(files, folder, chips))
@@ -85,9 +89,9 @@ def read(folder: Path, files: list[Path]) -> LabelSet:
         origins[image].append(Path(sample.origin))
 
     # A second file of a labelled image's name is a mask or a preview, not a ship-free image.
-    taken = {(_stem(path), splits.named(path, folder)) for path in samples}
+    taken = {_identity(path, folder) for path in samples}
     others = [path for path in images.paths if path not in samples]
-    namesakes = {path for path in others if (_stem(path), splits.named(path, folder)) in taken}
+    namesakes = {path for path in others if _identity(path, folder) in taken}
     if namesakes:
         _log.info(
             "%d images share a labelled image's name and are left out, such as %s", len(namesakes), min(namesakes)
@@ -99,7 +103,7 @@ def read(folder: Path, files: list[Path]) -> LabelSet:
         raise InputError(f"{folder}: found {len(images.paths)} images, and no {FORMATS_IN_WORDS} labels")
     if not chips:
         # Sets of chips leave out the label files of empty ones. A scene without one has not been looked at yet.
-        if waiting := [path for path in _scenes(files) if (_stem(path), splits.named(path, folder)) not in taken]:
+        if waiting := [path for path in _scenes(files) if _identity(path, folder) not in taken]:
             _log.warning("%d scenes have no labels and are left out, such as %s", len(waiting), waiting[0])
         unlabelled = set()
     samples |= {image: Sample(image, (), str(image)) for image in sorted(unlabelled)}
@@ -113,8 +117,18 @@ class _Images:
     def __init__(self, folder: Path, paths: list[Path]) -> None:
         self.folder, self.paths = folder, paths
         self.by_stem: dict[str, list[Path]] = defaultdict(list)
+        self.by_ending: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         for path in paths:
             self.by_stem[_stem(path)].append(path)
+        for stem, namesakes in self.by_stem.items():
+            for path in namesakes if len(namesakes) > 1 else ():
+                for ending in splits.endings(self._place(path.parent)):
+                    self.by_ending[(*ending, stem)].append(path)
+
+    def _place(self, folder: Path, inner: Sequence[str] = ()) -> tuple[str, ...]:
+        """Alike for `images/3/5` and `labels/3/5`."""
+        parts = (part.lower() for part in (*folder.relative_to(self.folder).parts, *inner))
+        return tuple(part for part in parts if part not in _KINDS_OF_FOLDER)
 
     def stem_of(self, labels: Path) -> str:
         """Of the image that `a.txt` or `a.jpg.txt` labels."""
@@ -122,7 +136,10 @@ class _Images:
         return Path(stem).stem if stem not in self.by_stem and stem.endswith(IMAGE_SUFFIXES) else stem
 
     def named(self, stem: str, labels: Path, hints: tuple[str, ...] = ()) -> Path:
-        """The image of a stem. Of several, the one whose folders are most like those of its labels."""
+        """The image of a stem. Of several, the one whose folders are most like those of its labels.
+
+        `hints` are the parts of the image's path, where the labels give one.
+        """
         candidates = self.by_stem.get(stem.lower())
         if not candidates:
             raise InputError(f"{labels}: labels an image {stem!r} that is not in {self.folder}")
@@ -131,10 +148,16 @@ class _Images:
         wanted = {part.lower() for part in (*labels.parts, *hints, "images", "jpegimages")}
         split = splits.named(labels, self.folder)
 
-        def likeness(path: Path) -> tuple[bool, int]:
-            same_split = split is not None and splits.named(path, self.folder) == split
-            return same_split, sum(part.lower() in wanted for part in path.parts)
+        place = self._place(labels.parent, hints[:-1])
 
+        def likeness(path: Path) -> tuple[bool, bool, int]:
+            same_split = split is not None and splits.named(path, self.folder) == split
+            return same_split, self._place(path.parent) == place, sum(part.lower() in wanted for part in path.parts)
+
+        for ending in splits.endings(place):
+            alike = self.by_ending.get((*ending, stem.lower()), ())
+            if alike := [path for path in alike if split is None or splits.named(path, self.folder) in (split, None)]:
+                return max(alike, key=likeness)
         return max(candidates, key=likeness)
 
 
@@ -142,9 +165,14 @@ def _stems(samples: list[Sample]) -> set[str]:
     return {Path(sample.name).stem.lower() for sample in samples}
 
 
-def _unless_labelled(samples: list[Sample], labelled: list[Sample]) -> list[Sample]:
-    known = _stems(labelled)
-    return [sample for sample in samples if Path(sample.name).stem.lower() not in known]
+def _identity(image: Any, folder: Path) -> tuple[str, str | None]:
+    """What an image shares with its masks, previews and copies, but not with its namesake in another split."""
+    return _stem(image), splits.named(image, folder)
+
+
+def _unless_labelled(samples: list[Sample], labelled: list[Sample], folder: Path) -> list[Sample]:
+    known = {_identity(sample.image, folder) for sample in labelled}
+    return [sample for sample in samples if _identity(sample.image, folder) not in known]
 
 
 def _read_voc(files: list[Path], images: _Images) -> list[Sample]:
@@ -214,6 +242,8 @@ def _read_text(files: list[Path], images: _Images, labelled: list[Sample]) -> tu
     paths = list(filter(is_labels, files))
     lists = {path.parent: names for path in files[::-1] if paths and (names := yolo.read_class_names(path))}
     first = lists[min(lists)] if lists else ()
+    settings = list(filter(None, map(yolo.read_settings, files)))
+    has_keypoints = any("kpt_shape" in some for some in settings)
     samples = []
     for path in paths:
         image = images.named(images.stem_of(path), path)
@@ -222,8 +252,8 @@ def _read_text(files: list[Path], images: _Images, labelled: list[Sample]) -> tu
             continue
         # LabelImg writes a list in each folder, each in its own order.
         names = next((lists[parent] for parent in path.parents if parent in lists), first)
-        samples.append(Sample.of(image, yolo.read(path, names), path, frame_wh=(1, 1)))
-    if not any(yolo.read_settings(path).get("names") for path in files):
+        samples.append(Sample.of(image, yolo.read(path, names, has_keypoints), path, frame_wh=(1, 1)))
+    if not any(some.get("names") for some in settings):
         # LabelImg's list starts with fifteen examples, which nobody uses.
         used = {label.name for sample in samples for label in sample.labels}
         first = tuple(name for name in first if name in used)

@@ -56,12 +56,18 @@ def _read_geojson(path: Path) -> MapFile:
     return MapFile(placed + unplaced, content.get("scenes"))
 
 
+def has_our_layers(path: Path) -> bool:
+    try:
+        return any("source" in facts for facts in vectors.read(path, "footprints").properties)
+    except InputError:
+        return False
+
+
 def _read_layers(path: Path) -> MapFile:
     """Our GeoPackage has each ship in two layers, and its scenes in a third."""
-    try:
-        footprints, ships = (vectors.read(path, layer) for layer in ("footprints", "ships"))
-    except InputError:
+    if not has_our_layers(path):
         return MapFile(list(map(Feature, *vectors.read(path))), None)
+    footprints, ships = (vectors.read(path, layer) for layer in ("footprints", "ships"))
     scenes = [facts | {"footprint": shape.__geo_interface__} for shape, facts in zip(*footprints, strict=True)]
     return MapFile(list(map(Feature, *ships)), scenes)
 

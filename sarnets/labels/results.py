@@ -52,7 +52,9 @@ class Part:
 
 
 def is_ours(path: Path) -> bool:
-    """Whether a file may be our GeoJSON, without parsing what could be a continent's coast."""
+    """Whether a file may be our results, without parsing what could be a continent's coast."""
+    if path.suffix.lower() == ".gpkg":
+        return mapped.has_our_layers(path)
     if path.suffix.lower() not in (".geojson", ".json"):
         return False
     content = text.read_bytes(path, text.MAX_JSON_BYTES)

@@ -228,7 +228,9 @@ class LabelSet:
         """The named split, or by default the one that was held out. A folder without splits is scored whole."""
         if set(self.splits) == {"all"} and split in (None, "all"):
             return "all", self.splits["all"]
-        name = split or next((name for name in ("test", "validation") if name in self.splits), "train")
+        if split is None and not {"test", "validation"} & self.splits.keys() and self.splits.get("train"):
+            return "train", self.splits["train"]
+        name = split or ("test" if "test" in self.splits else "validation")
         name = SPLIT_NAMES.get(name.lower(), name.lower())
         splits = self.splits
         if "validation" not in splits and {"train", "all"} & set(splits):

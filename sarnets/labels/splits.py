@@ -4,7 +4,6 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from os.path import commonprefix
 from pathlib import Path, PurePosixPath
 
 from sarnets.labels import yolo
@@ -25,10 +24,16 @@ def named(path: Path, folder: Path) -> str | None:
     return None
 
 
+def endings(parts: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """Of a path, from the whole to its last part alone."""
+    return [parts[first:] for first in range(len(parts))]
+
+
 class Splitter:
     def __init__(self, folder: Path, files: list[Path]) -> None:
         self.folder = folder
-        self.listed: dict[str, list[tuple[tuple[str, ...], str]]] = defaultdict(list)
+        self.listed: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        """The splits of each ending of a listed path."""
         self.folders: list[tuple[Path, str]] = []
         for path in files:
             split = SPLIT_NAMES.get(path.stem.lower().removeprefix("autosplit_"))
@@ -43,22 +48,20 @@ class Splitter:
     def _add_list(self, path: Path, split: str) -> None:
         for line in read_text(path).lower().replace("\\", "/").splitlines():
             name = PurePosixPath(line.strip())
-            self.listed[name.stem if name.suffix in IMAGE_SUFFIXES else name.name].append(
-                (name.parent.parts[::-1], split)
-            )
+            for ending in endings((*name.parent.parts, name.stem if name.suffix in IMAGE_SUFFIXES else name.name)):
+                self.listed[ending].add(split)
 
     def _add_entry(self, beside: Path, entry: str, split: str) -> None:
         """A YAML's paths are often another machine's, so the longest ending that exists here counts."""
-        parts = [part for part in entry.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-        endings = (root.joinpath(*parts[first:]) for first in range(len(parts)) for root in (beside, self.folder))
-        if path := next(filter(Path.exists, endings), None):
+        parts = tuple(part for part in entry.replace("\\", "/").split("/") if part not in ("", ".", ".."))
+        paths = (root.joinpath(*ending) for ending in endings(parts) for root in (beside, self.folder))
+        if path := next(filter(Path.exists, paths), None):
             self.folders.append((path, split)) if path.is_dir() else self._add_list(path, split)
 
     def _claims(self, image: Path, origins: Iterable[Path]) -> set[str]:
-        if entries := self.listed.get(image.stem.lower()):
-            parents = tuple(part.lower() for part in image.parent.parts[::-1])
-            likeness = [len(commonprefix([parts, parents])) for parts, _ in entries]  # noqa: RUF071 (of tuples)
-            return {split for (_, split), like in zip(entries, likeness, strict=True) if like == max(likeness)}
+        for ending in endings(tuple(part.lower() for part in (*image.parent.parts, image.stem))):
+            if ending in self.listed:
+                return self.listed[ending]
         by_yaml = {split for path, split in self.folders if image.is_relative_to(path)}
         by_labels = {named(origin, self.folder) for origin in origins} - {None}
         return set(filter(None, by_yaml or by_labels or [named(image, self.folder)]))

@@ -38,13 +38,14 @@ def read_class_names(path: Path) -> tuple[str, ...]:
     return tuple(map(class_name, [names] if isinstance(names, str) else names))
 
 
-def read(path: Path, class_names: tuple[str, ...]) -> tuple[Label, ...]:
-    return tuple(_label(line, class_names, place) for place, line in numbered_lines(path))
+def read(path: Path, class_names: tuple[str, ...], has_keypoints: bool = False) -> tuple[Label, ...]:
+    """A pose data set's keypoints follow each box, and would pass for the rest of a polygon."""
+    return tuple(_label(line, class_names, place, has_keypoints) for place, line in numbered_lines(path))
 
 
-def _label(line: str, class_names: tuple[str, ...], place: str) -> Label:
+def _label(line: str, class_names: tuple[str, ...], place: str, has_keypoints: bool) -> Label:
     try:
-        index, *values = map(float, words_of(line))
+        index, *values = map(float, words_of(line)[: 5 if has_keypoints else None])
     except ValueError:
         raise InputError(f"{place}: expected numbers (class x y width height), not {line[:60]!r}") from None
     if len(values) < 4 or len(values) % 2 or not index.is_integer() or index < 0:

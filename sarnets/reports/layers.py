@@ -20,6 +20,7 @@ _SCENE_FIELDS: dict[str, Kind] = {
     "time": "time",
     "product": "text",
     "band": "text",
+    "units": "text",
     "model": "text",
     "threshold": "real",
     "ships": "integer",

@@ -6,6 +6,7 @@ import pytest
 from support import chip, make_folder, voc_xml, write
 
 from sarnets import SarnetsError, labels
+from sarnets.labels.examples import to_sample
 
 SIZE_WH = (160, 128)
 
@@ -249,3 +250,45 @@ def test_a_listed_class_that_no_label_uses_is_not_a_class(tmp_path):
 def test_a_folder_without_splits_has_no_test_split(labelled):
     with pytest.raises(SarnetsError, match="no split 'test', only all, train, validation"):
         labels.read(labelled).for_scoring("test")
+
+
+@pytest.mark.parametrize("layout", ["YOLO", "VOC", "COCO"])
+def test_tiles_of_one_name_each_get_their_own_labels(tmp_path, layout):
+    """Tile `row/column` has its ship at x = 1 + 10 row + column."""
+    xs = {f"{row}/{column}/vh": 1 + 10 * row + column for row in range(3) for column in range(3)}
+    coco = json.loads(coco_json(*xs))
+    for annotation in coco["annotations"]:
+        annotation["bbox"][0] = xs[annotation["image_id"]]
+    files = {
+        "YOLO": {f"labels/{tile}.txt": f"0 {(x + 8) / 64} 0.5 0.25 0.25" for tile, x in xs.items()},
+        "VOC": {f"xml/{tile}.xml": voc_xml([(x, 2, 40, 40)]) for tile, x in xs.items()},
+        "COCO": {"annotations/all.json": json.dumps(coco)},
+    }
+    samples = read_files(tmp_path, [f"images/{tile}.png" for tile in xs], files[layout]).splits["all"]
+    found = {str(one.image.relative_to(tmp_path / "images")): one.fitted((64, 64)).xyxy[0, 0] for one in samples}
+    assert found == {f"{tile}.png": x for tile, x in xs.items()}
+
+
+def test_namesakes_in_two_splits_may_be_labelled_in_voc_and_coco(tmp_path):
+    files = {"train/a.xml": XML, "val/all.json": coco_json("a", "b")}
+    splits = read_files(tmp_path, ["train/a.png", "val/a.png", "val/b.png"], files).splits
+    assert [len(sample.labels) for sample in splits["validation"]] == [1, 1]
+
+
+@pytest.mark.parametrize("keypoints", ["0.1 0.1 0.9 0.9", "0.1 0.1 2 0.9 0.9 1"])
+def test_a_pose_data_set_gives_its_boxes(tmp_path, keypoints):
+    files = {"a.txt": f"0 0.5 0.5 0.25 0.25 {keypoints}", "data.yaml": "kpt_shape: [2, 2]"}
+    (sample,) = read_files(tmp_path, ["a.png"], files).splits["all"]
+    assert sample.fitted((64, 64)).xyxy.tolist() == [[24, 24, 40, 40]]
+
+
+def test_a_folder_with_only_a_train_split_is_scored_whole(tmp_path):
+    labelled = read_files(tmp_path, [f"train/{n}.png" for n in range(10)], {"train/0.txt": BOX})
+    assert len(labelled.for_scoring()[1]) == 10
+
+
+@pytest.mark.parametrize(("value", "label"), [(0, 0), (0, -1), (-1, -1)])
+def test_an_examples_padding_is_no_ship(value, label):
+    objects = {"bbox": np.array([[0, 0, 0.5, 0.25], [value] * 4]), "label": np.array([0, label])}
+    sample = to_sample({"image": np.zeros((64, 64), np.uint8), "objects": objects}, ["ship"]).fitted((64, 64))
+    assert (sample.xyxy.tolist(), sample.ignored) == ([[0, 0, 16, 32]], ())

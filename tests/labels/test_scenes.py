@@ -196,3 +196,11 @@ def test_any_value_in_the_wrong_place_gives_boxes_or_one_line(folder):
             assert np.isfinite(only_sample(folder).xyxy).all()
             read += 1
     assert 0 < read < 100
+
+
+def test_a_geopackage_of_many_scenes_labels_each_as_the_run_read_it(detector, scene, simulation, tmp_path):
+    for name in "ab":
+        shutil.copy(scene, tmp_path / f"{name}.tif")
+    detector(tmp_path, units="amplitude").save(tmp_path / "ships.gpkg")
+    found = {one.name: (len(one.labels), one.settings) for one in labels.read(tmp_path).splits["all"]}
+    assert found == dict.fromkeys(["a.tif", "b.tif"], (simulation.ships, {"units": "amplitude"}))
