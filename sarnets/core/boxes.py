@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -58,9 +58,9 @@ def along_and_across(offset_xy: np.ndarray, degrees: Any) -> tuple[np.ndarray, n
     return x * sine - y * cosine, x * cosine + y * sine
 
 
-def pixels_round(xyxy: np.ndarray, margin_px: int, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
+def pixels_round(xyxy: Iterable[float], margin_px: int, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
     """Left, top, right and bottom, to slice an image by: a box and a margin, and always at least one pixel."""
-    xmin, ymin, xmax, ymax = xyxy.tolist()
+    xmin, ymin, xmax, ymax = map(float, xyxy)
     left, top = int(min(max(xmin - margin_px, 0), shape[1] - 1)), int(min(max(ymin - margin_px, 0), shape[0] - 1))
     return left, top, int(max(xmax + margin_px + 1, left + 1)), int(max(ymax + margin_px + 1, top + 1))
 

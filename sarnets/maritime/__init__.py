@@ -58,5 +58,9 @@ def run(steps: list[Step], ships: Detections, evidence: Evidence) -> tuple[Detec
         score = dataclasses.replace(score.recounted(ships.status), missed=tuple(searched))
     if options.skip_land:
         ships = ships[np.logical_not(ships.on_land)]
-    facts = {"ais": score, "statuses": dict(Counter(ships.status)), "footprint": footprint.of(acquisition, evidence)}
+    facts = {
+        "ais": score,
+        "statuses": dict(Counter(ships.status.tolist())),
+        "footprint": footprint.of(acquisition, evidence),
+    }
     return ships, facts, warnings

@@ -25,9 +25,8 @@ class Size(Step):
     def __call__(self, ships: Detections, evidence: Evidence) -> Findings:
         pixel_size_m, locator = self.acquisition.pixel_size_m, self.acquisition.locator
         looks = np.array(evidence.looks_xy)
-        corners = np.reshape([patch.corner_xy for patch in evidence.patches], (-1, 2))
-        xyxy = ships.xyxy / np.tile(looks, 2) - np.tile(corners, 2)
-        seen = [_contrast(patch, box) for patch, box in zip(evidence.patches, xyxy, strict=True)]
+        corners = ships.xyxy.reshape(-1, 2, 2) / looks
+        seen = [_contrast(p, (box - p.corner_xy).ravel()) for p, box in zip(evidence.patches, corners, strict=True)]
         columns = {"contrast_db": 20 * np.log10([contrast.max() for contrast, _ in seen])}
         if not pixel_size_m:
             return Findings(columns)

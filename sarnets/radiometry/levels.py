@@ -105,7 +105,10 @@ class Tile:
         bright = above > _BRIGHTER
         # A wide, even surface above that level is the true sea, beside a margin of noise or a fill. The nearer it is
         # to the level, the likelier it is land, and so the evener it must be.
-        if bright.sum() > 9 and (even := bright & is_even(means, np.minimum(above, _OTHER_SURFACE) ** 0.1)).any():
+        if (
+            np.count_nonzero(bright) > 9
+            and (even := bright & is_even(means, np.minimum(above, _OTHER_SURFACE) ** 0.1)).any()
+        ):
             _, regions = cv2.connectedComponents(cv2.morphologyEx(bright.view(np.uint8), cv2.MORPH_OPEN, _BLOCK))
             seas = np.flatnonzero(np.bincount(regions.ravel(), even.ravel()) > 0.25 * np.bincount(regions.ravel()))
             if (found := np.isin(regions, seas[seas > 0])).any():
@@ -150,6 +153,9 @@ def is_even(cell_means: np.ndarray, within: float | np.ndarray = 1.25) -> np.nda
 def _low_quantile(cell_means: np.ndarray) -> np.ndarray:
     rows, columns = cell_means.shape
     down, across = -(-rows // _ZONE_CELLS), -(-columns // _ZONE_CELLS)
+    if max(down, across) <= 2:  # Every zone of a chip has all the others round it.
+        ranked = np.sort(cell_means[np.isfinite(cell_means)])
+        return np.full_like(cell_means, ranked[int(len(ranked) * _SEA_QUANTILE)] if len(ranked) else 1)
     padded = np.full(((down + 2) * _ZONE_CELLS, (across + 2) * _ZONE_CELLS), np.nan, cell_means.dtype)
     padded[_ZONE_CELLS : _ZONE_CELLS + rows, _ZONE_CELLS : _ZONE_CELLS + columns] = cell_means
     # Each zone with the eight round it.

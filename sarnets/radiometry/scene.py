@@ -101,15 +101,19 @@ class Scene:
     def _of_stretched_chip(self) -> Scale | None:
         """None for a chip like those of the data sets, which are linear and leave ships far above the sea."""
         pixels = self.raster.read(slice(0, self.size_wh[1]), slice(0, self.size_wh[0]))
-        few = pixels[::8, ::8]
-        if np.count_nonzero(few > _DARK_GREY) < 0.7 * np.count_nonzero(few) or np.mean(few == 0) > 0.7:
+        few = pixels[::8, ::8].copy()
+        if np.count_nonzero(few > _DARK_GREY) < 0.7 * (imaged := np.count_nonzero(few)) or imaged < 0.3 * few.size:
             return None
         patches = speckle.sample(self.raster, (0, 0, *self.size_wh), sparingly=True)
         scale = units.find_scale(patches, self.raster.nodata, None, is_told=False)
         if scale.is_logarithmic:
             return scale
         is_clipped = scale.ceiling and scale.ceiling.is_in_speckle
-        return scale if is_clipped and on_water(scale.apply(pixels)).mean() > 0.5 else None
+        return (
+            scale
+            if is_clipped and on_water(dataclasses.replace(scale, ceiling=None).apply(pixels)).mean() > 0.5
+            else None
+        )
 
     @property
     def units(self) -> str:

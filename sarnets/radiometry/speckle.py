@@ -95,7 +95,8 @@ def _ranked_without_stripes(patches: np.ndarray) -> np.ndarray:
     for lines, bright in ((patches, brighter), (patches.swapaxes(1, 2), brighter.swapaxes(1, 2))):
         is_stripe = np.einsum("nij->ni", bright) > 0.9 * lines.shape[2]
         for index in np.flatnonzero(is_stripe.any(axis=1)):
-            lines[index] = np.resize(lines[index, ~is_stripe[index]], lines.shape[1:])
+            clean = np.flatnonzero(~is_stripe[index])
+            lines[index] = lines[index, clean.take(np.arange(lines.shape[1]), mode="wrap")]
             ranked[index] = np.sort(lines[index], axis=None)
     return ranked
 

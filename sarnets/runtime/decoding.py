@@ -34,7 +34,8 @@ class Candidates(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "Candidates":
         """By their indices, or by a mask."""
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        if rows.dtype == bool and len(rows := rows.nonzero()[0]) == len(self.score):
+            return self
         return Candidates(*[column.take(rows, axis=0) for column in self])
 
     def moved(self, scale: float, shift_xy: np.ndarray) -> "Candidates":
@@ -42,6 +43,8 @@ class Candidates(NamedTuple):
         xyxy, _, _, hull, slot_xy = self
         if scale != 1:
             xyxy, hull, slot_xy = xyxy * scale, hull * (scale, scale, 1), slot_xy * scale
+        if not np.count_nonzero(shift_xy):
+            return Candidates(xyxy, self.score, self.class_id, hull, slot_xy)
         both_corners = np.concatenate([shift_xy, shift_xy], axis=-1)
         return Candidates(xyxy + both_corners, self.score, self.class_id, hull, slot_xy + shift_xy)
 
@@ -155,5 +158,5 @@ def decode(model: Any, outputs: Any, threshold: float | None = None) -> list[Det
 
 def clipped(ships: Candidates, size_wh: tuple[int, int]) -> Candidates:
     """The ships cut to the image, less those that lie in its padding."""
-    xyxy = np.clip(ships.xyxy, 0, size_wh * 2)
-    return ships._replace(xyxy=xyxy).take(boxes.area(xyxy) > 0)
+    xyxy = np.minimum(np.maximum(ships.xyxy, 0), size_wh * 2)
+    return Candidates(xyxy, *ships[1:]).take(boxes.area(xyxy) > 0)

@@ -1,7 +1,8 @@
 """The pixels that a scan keeps for the steps after it, so that a scene is read only once."""
 
+import operator
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from sarnets.radiometry.levels import CELL_PX, Tile
 
 MARGIN_PX = 40
 """How far past a ship's box its patch reaches, in working pixels."""
+_SHARED_PX = 64
 
 Slot = tuple[float, ...]
 """The place that a candidate was predicted from."""
@@ -40,31 +42,36 @@ class Cutout(NamedTuple):
     """Where the tile starts. Like the corner and every box, this is in the working pixels of the scene."""
 
     @classmethod
-    def of(cls, tile: Tile, origin: tuple[int, int], xyxy: np.ndarray) -> "Cutout":
+    def of(cls, tile: Tile, origin: tuple[int, int], xyxy: Sequence[float]) -> "Cutout":
         # The box that the candidates vote for may reach a little past those of the strong ones.
         room_px = MARGIN_PX + 4 + int(max(xyxy[2] - xyxy[0], xyxy[3] - xyxy[1])) // 8
-        left, top, right, bottom = boxes.pixels_round(xyxy - origin * 2, room_px, tile.pixels.shape)
+        left, top, right, bottom = boxes.pixels_round(_from(origin, xyxy), room_px, tile.pixels.shape)
         return cls(tile.pixels[top:bottom, left:right].copy(), (origin[0] + left, origin[1] + top), tile.sea, origin)
 
-    def patch(self, xyxy: np.ndarray) -> Patch:
-        left, top, right, bottom = boxes.pixels_round(xyxy - self.corner_xy * 2, MARGIN_PX, self.pixels.shape)
-        x, y = (
-            min(max(int(middle - start) // CELL_PX, 0), cells - 1)
-            for middle, start, cells in zip(boxes.centre_xy(xyxy), self.origin, self.sea.shape[::-1], strict=True)
+    def patch(self, xyxy: Sequence[float]) -> Patch:
+        left, top, right, bottom = boxes.pixels_round(_from(self.corner_xy, xyxy), MARGIN_PX, self.pixels.shape)
+        xmin, ymin, xmax, ymax = _from(self.origin, xyxy)
+        x, y, _, _ = boxes.pixels_round(
+            [(xmin + xmax) / 2 / CELL_PX, (ymin + ymax) / 2 / CELL_PX] * 2, 0, self.sea.shape
         )
-        return Patch(self.pixels[top:bottom, left:right], float(self.sea[y, x]), np.add(self.corner_xy, (left, top)))
+        corner_xy = np.array((self.corner_xy[0] + left, self.corner_xy[1] + top))
+        return Patch(self.pixels[top:bottom, left:right], self.sea.item(y, x), corner_xy)
+
+
+def _from(corner_xy: tuple[int, int], xyxy: Sequence[float]) -> Iterable[float]:
+    return map(operator.sub, xyxy, corner_xy * 2)
 
 
 def cutouts(tile: Tile, origin: tuple[int, int], xyxy: np.ndarray, slot_xy: np.ndarray) -> dict[Slot, Cutout]:
-    """One for each candidate, by its slot. Those that were predicted from one cell share theirs."""
-    by_cell = defaultdict(list)
-    for box, (x, y) in zip(xyxy.tolist(), slot_xy.tolist(), strict=True):
-        by_cell[x // CELL_PX, y // CELL_PX].append((*box, (x, y)))
+    """One for each candidate, by its slot. Those that were predicted from one square of a grid share theirs."""
+    by_square = defaultdict(list)
+    for row in np.concatenate([slot_xy // _SHARED_PX, xyxy, slot_xy], axis=1).tolist():
+        by_square[row[0], row[1]].append(row)
     kept: dict[Slot, Cutout] = {}
-    for sharing in by_cell.values():
-        lefts, tops, rights, bottoms, slots = zip(*sharing, strict=True)
-        around = np.array([min(lefts), min(tops), max(rights), max(bottoms)])
-        kept |= dict.fromkeys(slots, Cutout.of(tile, origin, around))
+    for sharing in by_square.values():
+        _, _, lefts, tops, rights, bottoms, x, y = zip(*sharing, strict=True)
+        cutout = Cutout.of(tile, origin, (min(lefts), min(tops), max(rights), max(bottoms)))
+        kept |= dict.fromkeys(zip(x, y, strict=True), cutout)
     return kept
 
 

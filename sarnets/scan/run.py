@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -74,14 +75,15 @@ class Scan:
         survey = Survey.joining(self.scene, [result.glance for result in results])
         warning = content.check(self.scene, survey, ships.xyxy, self.sea_map)
         cutouts = {slot: cutout for result in results for slot, cutout in result.cutouts.items()}
-        patches = [cutouts[tuple(at)].patch(box) for at, box in zip(ships.slot_xy.tolist(), ships.xyxy, strict=True)]
+        places = zip(ships.slot_xy.tolist(), ships.xyxy.tolist(), strict=True)
+        patches = [cutouts[tuple(slot)].patch(box) for slot, box in places]
         seen = Evidence(self.scene.looks_xy, patches, survey.means, survey.peaks)
         share = min(sum(result.network_px for result in results) / math.prod(self.scene.shape), 1.0)
         return Outcome(self._as_stored(ships), seen, share, warning)
 
     def _results(self, progress: bool) -> list[_Result]:
         layout = windows.lay_out(self.scene, self.runner, self.options)
-        left, top, right, bottom = np.divide(self.area or _EVERYWHERE, self.scene.looks_xy * 2).tolist()
+        left, top, right, bottom = map(operator.truediv, self.area or _EVERYWHERE, self.scene.looks_xy * 2)
         rows = windows.grouped(windows.covering(layout.rows, top, bottom), _TILE_WH[1])
         columns = windows.grouped(windows.covering(layout.columns, left, right), _TILE_WH[0])
         first, end = columns[0][0].start, columns[-1][-1].stop

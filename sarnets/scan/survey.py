@@ -89,7 +89,9 @@ def _cells_of(glance: Glance) -> tuple[slice, slice]:
 
 def _blank_the_margins(means: np.ndarray, peaks: np.ndarray) -> None:
     """Set the means of a wide, flat margin to NaN: in 8 bits, that is all that tells it from a calm sea."""
-    flat = cv2.morphologyEx((peaks <= means * 1.000001).view(np.uint8), cv2.MORPH_OPEN, _BLOCK, iterations=2)
+    if not np.count_nonzero(is_flat := peaks <= means * 1.000001):
+        return
+    flat = cv2.morphologyEx(is_flat.view(np.uint8), cv2.MORPH_OPEN, _BLOCK, iterations=2)
     if flat.any() and np.mean(flat[np.isfinite(means)]) <= 0.9:
         _, regions = cv2.connectedComponents(flat)
         at_edge = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])

@@ -99,9 +99,9 @@ def _in_tile(found: Candidates, view_of: np.ndarray, views: list[View], corners:
     """From their places on sheets, less those that their views do not answer for."""
     if not len(view_of):
         return Seen(found, view_of)
-    shift = (np.array([view.shown[:2] for view in views]) - corners / zoom)[view_of]
-    found = found.moved(1 / zoom, shift)
-    is_kept = (view_of >= 0) & within(found.slot_xy, np.array([view.owned for view in views])[view_of].T)
+    found = found.moved(1 / zoom, (np.array([view.shown[:2] for view in views]) - corners / zoom).take(view_of, axis=0))
+    owned = np.array([view.owned for view in views]).take(view_of, axis=0)
+    is_kept = (view_of >= 0) & within(found.slot_xy, owned.T)
     return Seen(found.take(is_kept), view_of[is_kept])
 
 

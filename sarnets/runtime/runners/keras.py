@@ -24,15 +24,17 @@ class KerasRunner(Runner):
                 raise ModelError(UNTRAINED)
             # One in memory may be there to be timed, or to be trained next.
             warnings.warn(f"{model.name} {UNTRAINED}", stacklevel=4)
-        self.predict = model.predict_on_batch
+        self.predict, self.flatten = model.predict_on_batch, keras.tree.flatten
         if keras.backend.backend() == "tensorflow":
             import tensorflow as tf
 
             # One graph for every image size.
             images = tf.TensorSpec((None, self.size_px, self.size_px, self.card.channels))
-            self.predict = tf.function(lambda batch: model(batch), input_signature=[images], autograph=False)
+            self.predict = tf.function(
+                lambda batch: model(batch, training=False), input_signature=[images], autograph=False
+            )
             self.takes_batches = bool(tf.config.get_visible_devices("GPU"))
 
     def infer(self, images: np.ndarray, threads: int) -> Outputs:
-        outputs = named_outputs(self.card, self.predict(self.batch_of(images)))
+        outputs = named_outputs(self.card, self.flatten(self.predict(self.batch_of(images))))
         return {name: np.asarray(raw, np.float32) for name, raw in outputs.items()}
