@@ -7,7 +7,7 @@ import zipfile
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import IO, Any
 
 from sarnets.core.errors import InputError, first_line
@@ -15,9 +15,8 @@ from sarnets.core.errors import InputError, first_line
 MAX_UNPACKED_BYTES = 32 * 2**30
 """The largest Sentinel-1 measurement files, and a day of a nation's AIS, have about 3 GB."""
 
-_PIECE_BYTES = 2**21
-"""The unpacking thread waits for Python's lock after each. Larger ones cost a third more, in fresh pages of memory."""
-_PIECES_AHEAD = 32
+_PIECE_BYTES = 2**20
+"""Small enough to be copied on from the processor's cache, and to make a look at a header cheap."""
 _START_BYTES = 2**25
 """Kept until the reader has gone past it, so that looking at the top of an image twice costs nothing."""
 
@@ -63,14 +62,12 @@ def pieces(open_zip: Opener, member: zipfile.ZipInfo, name: object, size: int = 
 class Unpacked(io.RawIOBase):
     """A member as a file that is cheap to read onwards. To go back by more than a piece is to unpack it again."""
 
-    def __init__(self, open_zip: Opener, member: zipfile.ZipInfo, name: object, in_advance: bool = False) -> None:
-        """`in_advance` unpacks on another thread, a bounded way ahead of the reader."""
-        self.arguments, self.in_advance, self.position = (open_zip, member, name), in_advance, 0
+    def __init__(self, open_zip: Opener, member: zipfile.ZipInfo, name: object) -> None:
+        self.arguments, self.position = (open_zip, member, name), 0
         self._restart()
 
     def _restart(self) -> None:
-        # A look at a header should not cost a whole piece.
-        self.source = _ahead(pieces(*self.arguments)) if self.in_advance else pieces(*self.arguments, 2**19)
+        self.source = pieces(*self.arguments)
         self.kept: deque[tuple[int, memoryview]] = deque()
         self.end = 0
 
@@ -109,18 +106,6 @@ class Unpacked(io.RawIOBase):
         self.source.close()
         self.kept.clear()
         super().close()
-
-
-def _ahead(source: Pieces) -> Pieces:
-    with closing(source):
-        pool = ThreadPoolExecutor(1)
-        try:
-            pending = deque(pool.submit(next, source, None) for _ in range(_PIECES_AHEAD))
-            while (piece := pending.popleft().result()) is not None:
-                pending.append(pool.submit(next, source, None))
-                yield piece
-        finally:
-            pool.shutdown(cancel_futures=True)
 
 
 @contextmanager

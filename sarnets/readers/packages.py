@@ -165,8 +165,8 @@ class Zip(Package):
         outer = self.resolved.location() if isinstance(self.resolved, Address) else self.resolved
         return f"/vsizip/{{{outer}}}/{Member(self._item(member).filename)}"
 
-    def open(self, member: Member, in_advance: bool = False) -> Any:
-        return zips.Unpacked(self.open_zip, self._item(member), self.name(member), in_advance)
+    def open(self, member: Member) -> Any:
+        return zips.Unpacked(self.open_zip, self._item(member), self.name(member))
 
     def image(self, member: Member, band: Band = None, threads: int = 1) -> "FileRaster":
         raster = super().image(member, band, threads)
@@ -181,7 +181,7 @@ class Zip(Package):
             with self.open(member) as file:
                 self.layouts[member] = zipped.layout_of(file, shape)
         if band is None and (layout := self.layouts[member]):
-            return zipped.ZippedRaster(self.open(member, in_advance=True), layout, self.name(member))
+            return zipped.ZippedRaster(self.open(member), layout, self.name(member))
         return self.image(member, band, threads)
 
 

@@ -1,16 +1,15 @@
-"""One pass over a scene: this thread reads strips in order, while others screen their tiles and run the network."""
+"""One pass over a scene: this thread reads strips in order, and all screen their tiles and run the network."""
 
 import functools
 import math
 import operator
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from sarnets._util.threads import in_order
 from sarnets.core import boxes
 from sarnets.options import Options
 from sarnets.radiometry.levels import Tile
@@ -101,7 +100,7 @@ class Scan:
             for across in columns
         )
         work = functools.partial(self._tile, layout=layout, threads=self.threads // workers)
-        return list(_in_order(work, pieces, workers, ahead) if ahead else map(work, pieces))
+        return in_order(work, pieces, workers, ahead)
 
     def _as_stored(self, ships: Candidates) -> Candidates:
         if (looks := self.scene.looks_xy) == (1, 1):
@@ -162,19 +161,6 @@ class Scan:
 
     def _stored(self, view: View, origin: tuple[int, int]) -> tuple[float, ...]:
         return tuple(np.add(view.answered, origin * 2) * (self.scene.looks_xy * 2))
-
-
-def _in_order(
-    work: Callable[[_Piece], _Result], pieces: Iterator[_Piece], workers: int, ahead: int
-) -> Iterator[_Result]:
-    """Like `Executor.map`, but reads only so far ahead, which bounds the memory."""
-    with ThreadPoolExecutor(workers) as pool:
-        pending: deque[Future[_Result]] = deque()
-        for piece in pieces:
-            pending.append(pool.submit(work, piece))
-            if len(pending) > ahead:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
 
 
 def _window(down: Span, across: Span, origin: tuple[int, int], merge: str) -> View:

@@ -81,9 +81,9 @@ def test_reads_in_any_order_give_the_members_bytes_in_bounded_memory(tmp_path, m
     package = zipped(tmp_path, data)
 
     @settings(max_examples=30, deadline=None, derandomize=True, database=None)
-    @given(st.booleans(), st.lists(st.tuples(st.integers(0, len(data) + 9), st.integers(0, 30_000)), max_size=5))
-    def check(in_advance, reads):
-        with package.open(Member("a.tif"), in_advance) as file:
+    @given(st.lists(st.tuples(st.integers(0, len(data) + 9), st.integers(0, 30_000)), max_size=5))
+    def check(reads):
+        with package.open(Member("a.tif")) as file:
             for start, size in reads:
                 file.seek(start)
                 assert file.read(size) == data[start : start + size]
