@@ -1,7 +1,7 @@
 """A model on a labelled split."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -97,9 +97,8 @@ def score_samples(detector: Detector, samples: Sequence[Sample]) -> list[Scored]
     if labelled and not set(as_labelled) & set(labelled):
         raise InputError(f"the labels have the classes {', '.join(labelled)}, and the model {', '.join(known)}")
     images = []
-    for sample in samples:
-        settings = {name: value for name, value in sample.settings.items() if getattr(detector.options, name) is None}
-        ships = _down_to_the_lowest_score(detector, sample.image, settings)
+    found = detector.share_out(_down_to_the_lowest_score, [(sample.image, sample.settings) for sample in samples])
+    for sample, ships in zip(samples, found, strict=True):
         ships = ships.with_columns(label=np.array([renamed[name] for name in ships.label], object))
         sample = sample.fitted(ships.summary.size_wh)
         if len(as_labelled) == 1:
@@ -108,8 +107,9 @@ def score_samples(detector: Detector, samples: Sequence[Sample]) -> list[Scored]
     return images
 
 
-def _down_to_the_lowest_score(detector: Detector, image: Any, settings: dict[str, Any]) -> Detections:
-    """What `detect` reports, and the weaker boxes that AP needs."""
+def _down_to_the_lowest_score(detector: Detector, image: Any, settings: Mapping[str, Any]) -> Detections:
+    """What `detect` reports, and the weaker boxes that AP needs. The detector's options come before the sample's."""
+    settings = {name: value for name, value in settings.items() if getattr(detector.options, name) is None}
     threshold = detector.options.threshold or detector.card.threshold
     with Scene(image, replace(detector.options, **settings)) as scene:
         is_large = math.prod(scene.size_wh) > SCREEN_FROM_PX
