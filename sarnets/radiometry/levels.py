@@ -43,7 +43,10 @@ def quantile(values: np.ndarray, share: float) -> float:
 
 
 def cell_peaks(means: np.ndarray, side: int) -> np.ndarray:
-    by_rows = means.reshape(-1, side, means.shape[1]).max(axis=1)
+    return _peaks_along(means.reshape(-1, side, means.shape[1]).max(axis=1), side)
+
+
+def _peaks_along(by_rows: np.ndarray, side: int) -> np.ndarray:
     return np.ascontiguousarray(by_rows.T).reshape(-1, side, len(by_rows)).max(axis=1).T
 
 
@@ -72,6 +75,15 @@ class Tile:
     @cached_property
     def means_16x16(self) -> np.ndarray:
         return halved(halved(self.means_4x4.astype(np.float32, copy=False)))
+
+    def brightest(self, side: int) -> np.ndarray:
+        """The brightest pixel of each block, in the grid of whole cells. A ragged edge is padded with nodata."""
+        (rows, columns), (down, across) = self.pixels.shape, self.means_2x2.shape
+        by_rows, whole = np.zeros((2 * down // side, 2 * across), self.pixels.dtype), rows // side
+        self.pixels[: whole * side].reshape(whole, side, columns).max(axis=1, out=by_rows[:whole, :columns])
+        if rows % side:
+            by_rows[whole, :columns] = self.pixels[whole * side :].max(axis=0)
+        return _peaks_along(by_rows, side)
 
     @cached_property
     def peaks_4x4(self) -> np.ndarray:

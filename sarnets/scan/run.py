@@ -116,13 +116,11 @@ class Scan:
         by_window = self._views(tile, origin, piece, layout)
         chosen = [view for some in by_window.values() for view in some]
         look = functools.partial(views.look, self.runner, tile, zoom=layout.zoom, threads=threads)
-        is_cropped = self._is_screened()
         if self._looks_twice():
-            least = min(second_look.hopeless(is_cropped), self.threshold)
-            first = look(chosen, threshold=least, packed=is_cropped)
-            found = [second_look.settled(tile, first.found, self.threshold, is_cropped, look)]
+            first = look(chosen, threshold=second_look.first_threshold(self.threshold), packed=self._is_screened())
+            found = [second_look.settled(tile, first.found, self.threshold, look)]
         else:
-            seen = look(chosen, threshold=self.threshold, packed=is_cropped)
+            seen = look(chosen, threshold=self.threshold, packed=self._is_screened())
             found = [seen.found] if self.options.merge == "cells" else seen.by_view()
         if layout.far_zoom:
             whole, zoom = [window for window, some in by_window.items() if some], min(layout.far_zoom, layout.zoom)

@@ -10,35 +10,26 @@ import cv2
 import numpy as np
 
 from sarnets.core import boxes
-from sarnets.radiometry.levels import CELL_PX, Tile, is_even
+from sarnets.radiometry.levels import CELL_PX, Tile
 from sarnets.runtime import decoding
 from sarnets.runtime.decoding import Candidates
 from sarnets.scan.views import Seen, View
 
 _HOPELESS = 0.2
 """A first score under this stands. It is the same at any threshold, so that a lower one only adds ships."""
-_HOPELESS_IN_A_CROP = 0.13
-"""The same on open water in one of the screen's crops, which has too little sea in it to do a faint boat justice."""
-_OPEN_WITHIN = 1.5
 _HALF_PX = 64
 _LONGEST_PX, _OWNED_PX = 48, 12
 _BLOCK_PX, _STEP_PX = 16, 2
 
 
-def hopeless(is_cropped: bool) -> float:
-    """The score down to which the first look must give its candidates."""
-    return _HOPELESS_IN_A_CROP if is_cropped else _HOPELESS
+def first_threshold(threshold: float) -> float:
+    return min(_HOPELESS, threshold)
 
 
-def settled(tile: Tile, found: Candidates, threshold: float, is_cropped: bool, look: Callable[..., Seen]) -> Candidates:
+def settled(tile: Tile, found: Candidates, threshold: float, look: Callable[..., Seen]) -> Candidates:
     """`found` are the first look's candidates, in the tile's pixels. The small ones are replaced."""
-    ships = decoding.to_ships(found, hopeless(is_cropped))
-    is_worth = ships.score >= _HOPELESS
-    if not is_worth.all():
-        is_open = is_even(cv2.medianBlur(tile.means_16x16, 3), _OPEN_WITHIN)
-        x, y = np.clip(boxes.centre_xy(ships.xyxy) // _BLOCK_PX, 0, np.subtract(is_open.shape[::-1], 1)).astype(int).T
-        is_worth |= is_open[y, x]
-    small = ships.xyxy[is_worth & (boxes.size_wh(ships.xyxy).max(axis=1, initial=0) < _LONGEST_PX)]
+    ships = decoding.to_ships(found, _HOPELESS)
+    small = ships.xyxy[boxes.size_wh(ships.xyxy).max(axis=1, initial=0) < _LONGEST_PX]
     found = found.take(found.score >= decoding.VOTER_SHARE * threshold)
     if not len(small):
         return found

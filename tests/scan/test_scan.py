@@ -151,3 +151,13 @@ def test_strips_that_share_memory_hold_the_right_rows_while_they_are_held():
                 for (top, bottom), kept in list(zip(spans, strips, strict=False))[-(held or 4) :]:
                     assert np.array_equal(kept, pixels[top:bottom])
             assert np.shares_memory(strips[0], strips[2]) == bool(held)
+
+
+@pytest.mark.parametrize("shape", [(512, 512), (509, 519)])
+def test_a_boat_of_one_pixel_passes_the_screen_in_a_wavy_sea(shape):
+    sea = sea_with(shape, [], looks=2)
+    sea[255, 255] = sea[-2, -2] = 5 * sea.mean()
+    hits = screen.hits(Tile(sea))
+    assert hits[15, 15]
+    assert hits[(shape[0] - 2) // 16, (shape[1] - 2) // 16]
+    assert hits.mean() < 0.02
