@@ -17,10 +17,9 @@ def of(window: View, places: np.ndarray, context_px: np.ndarray) -> list[View]:
     owned = np.clip(places + outwards * 2 // 3, window.owned[:2] * 2, window.owned[2:] * 2)
     shown = np.clip(places + outwards, window.shown[:2] * 2, window.shown[2:] * 2)
     is_here = (boxes.area(owned) > 0) & (boxes.area(shown) > 0)
-    if boxes.area(shown[is_here]).sum() > _MOST_SHARE * area(window.shown):
-        return [window]
     pairs = zip(shown[is_here].tolist(), owned[is_here].tolist(), strict=True)
-    return _joined([View(tuple(a), tuple(b)) for a, b in pairs])
+    crops = _joined([View(tuple(a), tuple(b)) for a, b in pairs])
+    return [window] if sum(area(crop.shown) for crop in crops) > _MOST_SHARE * area(window.shown) else crops
 
 
 def _joined(crops: list[View]) -> list[View]:
