@@ -1,35 +1,36 @@
 """How to train the papers' remaining models and ablation rows, as changes to each one's default recipe.
 
-None of these has been run to its end. Pass a stage to `sarnets.training.train` as keywords.
+Pass a stage to `sarnets.training.train` as keywords.
 """
 
 _SHORT = {
     "schedule": "linear",
     "sar_augmentation": True,
     "pasting": False,
-    "crops_per_image": 4,
+    "epochs": 2,
     "mosaic": 0.6,
     "weight_decay": 0.01,
+    "resize": 416,
+    "crop_size": 320,
 }
 _FROM_SCRATCH = _SHORT | {
     "optimizer": "muon",
     "weight_decay": 0.05,
     "learning_rate": 2e-3,
     "batch_size": 32,
-    "epochs": 27,
-    "resize": 416,
+    "crops_per_image": 35,
 }
-"""About the 3,000 steps of 32 crops that the YOLOv2 models had."""
+_FROM_IMAGENET = _SHORT | {"weights": "imagenet", "batch_size": 16, "crops_per_image": 13}
 
 STAGES = {
     "yolov3": [_FROM_SCRATCH],
     "yolov4": [_FROM_SCRATCH],
-    "ssd300": [_SHORT | {"weights": "imagenet", "resize": 300, "batch_size": 16, "epochs": 15}],
-    "faster_rcnn": [_SHORT | {"weights": "imagenet", "resize": 416, "batch_size": 4, "epochs": 5}],
+    "ssd300": [_FROM_IMAGENET | {"resize": 300, "crops_per_image": 18}],
+    "faster_rcnn": [_FROM_IMAGENET | {"batch_size": 8, "crops_per_image": 7, "learning_rate": 2e-4}],
 }
 """Table 7's rows, at the paper's input sizes."""
 
-_ABLATION = _SHORT | {"weights": "imagenet", "epochs": 9, "batch_size": 12, "crop_size": 192, "learning_rate": 1.2e-3}
+_ABLATION = _FROM_IMAGENET | {"crop_size": 256, "learning_rate": 1.2e-3}
 
 ABLATIONS = {
     name: _ABLATION | {"options": options}

@@ -29,6 +29,11 @@ def speckle(rng: np.random.Generator, shape: Shape, looks: float = 4.4, blur_px:
     return root * np.sqrt(root)
 
 
+def apparent_looks(sea: np.ndarray) -> float:
+    """The looks of the speckle that has this amplitude's spread. Waves widen it, as fewer looks would."""
+    return float(np.clip((0.51 * sea.mean() / (sea.std() + 1e-6)) ** 2, 1, 16))
+
+
 def rough_sea(rng: np.random.Generator, shape: Shape, roughness: float, spike_gain: float = 1) -> np.ndarray:
     """The sea's texture about 1: swell, a front, slicks and breaking waves, more with `roughness` (0 to 1)."""
     swell = smooth_field(rng, shape, rng.uniform(3, 9)) * (0.22 * roughness)

@@ -4,7 +4,18 @@ import cv2
 import numpy as np
 
 from sarnets.radiometry.greys import to_grey
-from sarnets.simulate.draws import log_uniform
+from sarnets.simulate.draws import log_uniform, rotation
+
+
+def projection(rng: np.random.Generator, size_wh: tuple[int, int]) -> tuple[np.ndarray, tuple[int, int]]:
+    """A `[2, 3]` map from the radar's own grid to a picture of this size, and the size of grid that fills it."""
+    linear, margin = np.diag(rng.choice([-1.0, 1.0], 2)), 0
+    if rng.random() < 0.25:  # On a map the track is askew, and a degree of longitude is shorter than one of latitude.
+        linear, margin = np.diag([log_uniform(rng, 1, 1.4), 1]) @ rotation(rng.normal(0, 0.25)) @ linear, 3
+    if rng.random() < 0.2:  # Azimuth runs along the rows.
+        linear = linear[::-1]
+    grid_wh = (np.abs(np.linalg.inv(linear)) @ size_wh).round() + margin
+    return np.column_stack([linear, (size_wh - linear @ grid_wh) / 2]), (int(grid_wh[0]), int(grid_wh[1]))
 
 
 def show(rng: np.random.Generator, amplitude: np.ndarray, looks: float, floor: float = 0) -> np.ndarray:

@@ -20,9 +20,11 @@ def flip_and_turn(rng: np.random.Generator) -> np.ndarray:
     return np.array([[x, 0.0], [0.0, y]])[::swap]
 
 
-def warp(pixels: np.ndarray, matrix: np.ndarray, size_wh: tuple[int, ...]) -> np.ndarray:
+def warp(
+    pixels: np.ndarray, matrix: np.ndarray, size_wh: tuple[int, ...], interpolation: int = cv2.INTER_LINEAR
+) -> np.ndarray:
     """The image under a `[2, 3]` map of label coordinates, with nodata beyond its edges."""
     (a, b, x), (c, d, y) = matrix.tolist()
     # OpenCV counts from the first pixel's centre, and labels from its corner.
     centred = np.array([[a, b, x + (a + b - 1) / 2], [c, d, y + (c + d - 1) / 2]])
-    return cv2.warpAffine(pixels, centred, size_wh, flags=cv2.INTER_LINEAR)
+    return cv2.warpAffine(pixels, centred, size_wh, flags=interpolation)

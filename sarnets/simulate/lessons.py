@@ -8,7 +8,7 @@ import numpy as np
 
 from sarnets.simulate import clutter, displays, stock, targets
 from sarnets.simulate.chips import Chip, Ship, clip_ships
-from sarnets.simulate.draws import log_uniform, rotation
+from sarnets.simulate.draws import log_uniform, rotation, warp
 from sarnets.simulate.radar import Radar
 from sarnets.simulate.scenes import add_ship
 
@@ -45,8 +45,9 @@ class Lessons:
 
     def draw(self, rng: np.random.Generator, size_wh: tuple[int, int]) -> tuple[np.ndarray, list[Ship]]:
         """A uint8 image, and its ships."""
-        is_turned = rng.random() < 0.3  # Azimuth runs along the rows.
-        water = self._sea(rng, size_wh if is_turned else size_wh[::-1])
+        to_map, (width, height) = displays.projection(rng, size_wh)
+        water = self._sea(rng, (height, width))
+        looks = clutter.apparent_looks(water.amplitude[:48, :48])
         if rng.random() < 0.12 and not water.is_stormy:
             water.floor = log_uniform(rng, 1.2, 2.2)
             water.faintest *= water.floor
@@ -58,19 +59,16 @@ class Lessons:
             _add_false_echoes(rng, water)
         if rng.random() < 0.85:
             _add_ships(rng, water)
-        if rng.random() < (0.7 if water.is_real else 0.15):
+        if rng.random() < (0.7 if water.is_real else 0.25):
             _add_specks(rng, water)
-        looks = 1.5 if water.is_stormy else stock.radar(water.radar).looks  # A swell widens the speckle.
-        pixels, ships = displays.show(rng, water.amplitude, looks, water.floor), water.ships
-        if ships and rng.random() < 0.15:
-            ships = _cut_out(rng, pixels, ships)
-        if is_turned:
-            pixels, ships = pixels.T, [ship.moved(np.array([[0, 1, 0], [1, 0, 0]])) for ship in ships]
-        return pixels, clip_ships(ships, (0, 0, *size_wh))
+        pixels = displays.show(rng, water.amplitude, looks, water.floor)
+        pixels = warp(pixels, to_map, size_wh, cv2.INTER_NEAREST if rng.random() < 0.4 else cv2.INTER_LINEAR)
+        ships = clip_ships([ship.moved(to_map) for ship in water.ships], (0, 0, *size_wh))
+        return pixels, _cut_out(rng, pixels, ships) if ships and rng.random() < 0.12 else ships
 
     def _sea(self, rng: np.random.Generator, shape: tuple[int, int]) -> _Water:
         radar, nothing = int(rng.integers(stock.RADARS)), np.zeros(shape, np.uint8)
-        if self.seas and radar % 2 and rng.random() < 0.4:
+        if self.seas and radar % 2 and rng.random() < 0.45:
             sea = stock.crop(rng, self.seas[rng.integers(len(self.seas))], shape)
             if sea.all():
                 return _Water(

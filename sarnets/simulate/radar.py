@@ -22,15 +22,15 @@ class Radar:
 
     def response(self, offset_px: np.ndarray, axis: int) -> np.ndarray:
         """The impulse response, 1 at its peak."""
-        nulls = offset_px * (_MAIN_LOBE / self.resolution_px[axis])
-        return np.sinc(nulls) + (1 / self.hamming - 1) / 2 * (np.sinc(nulls - 1) + np.sinc(nulls + 1))
+        nulls = (offset_px * (_MAIN_LOBE / self.resolution_px[axis])).astype(np.float32)
+        return np.sinc(nulls) + np.float32((1 / self.hamming - 1) / 2) * (np.sinc(nulls - 1) + np.sinc(nulls + 1))
 
     def image(
         self, rng: np.random.Generator, xy: np.ndarray, amplitude: np.ndarray, size_wh: tuple[int, int]
     ) -> np.ndarray:
         """The float32 amplitude of scatterers, placed from the image's middle. Each look sees them in other phases."""
         across, down = (
-            self.response(np.arange(side)[:, None] + 0.5 - side / 2 - xy[:, axis], axis).astype(np.float32)
+            self.response(np.arange(side)[:, None] + 0.5 - side / 2 - xy[:, axis], axis)
             for axis, side in enumerate(size_wh)
         )
         phases = rng.random((self.looks, 1, len(xy))) * 2 * np.pi

@@ -2,13 +2,14 @@
 
 import functools
 
+import cv2
 import numpy as np
 
 from sarnets.simulate import clutter, targets
 from sarnets.simulate.draws import log_uniform
 from sarnets.simulate.radar import Radar
 
-RADARS, SHIPS_A_RADAR, FIELDS = 40, 120, 120
+RADARS, SHIPS_A_RADAR, FIELDS = 80, 120, 120
 _FIELD_PX = 640
 
 
@@ -51,9 +52,10 @@ def speckle(number: int) -> np.ndarray:
 def texture(index: int) -> tuple[np.ndarray, float]:
     """A sea's texture, and the peak from which a boat stands clear of it. A quarter have breaking waves."""
     rng, shape = np.random.default_rng([4, index]), (_FIELD_PX, _FIELD_PX)
-    if index % 4 == 1:  # Short waves.
-        strength = rng.uniform(0.05, 0.28)
-        return np.exp(clutter.smooth_field(rng, shape, log_uniform(rng, 1.5, 5)) * strength), 1 + 1.6 * strength
+    if index % 4 == 1:  # Short waves, which their own motion draws out along the track.
+        strength, rows = rng.uniform(0.05, 0.28), int(_FIELD_PX / log_uniform(rng, 1, 2.5))
+        waves = cv2.resize(clutter.smooth_field(rng, (rows, _FIELD_PX), log_uniform(rng, 1.5, 5)), shape)
+        return np.exp(waves * strength), 1 + 1.6 * strength
     if index % 4:
         roughness = rng.uniform(0, 0.7)
         return clutter.rough_sea(rng, shape, roughness, spike_gain=0), 1 + 0.5 * roughness

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import rasterio
 
 from sarnets.core import boxes
 from sarnets.core.errors import InputError
@@ -37,6 +36,8 @@ def _bands(sample: Sample) -> np.ndarray:
     if not isinstance(sample.image, Path):
         bands = np.moveaxis(np.atleast_3d(sample.image), -1, 0)
     elif sample.image.suffix.lower() in (".tif", ".tiff"):
+        import rasterio  # A lean GPU host may lack it.
+
         with rasterio.open(sample.image, driver="GTiff") as file:
             bands = file.read(masked=True).filled(0)
     if len(bands) != 2:
