@@ -15,6 +15,6 @@ BOX = slice(5, 9)
 HULL = slice(9, 13)
 HAS_HULL = 13
 HAS_SIZE = 14
-"""0 for a ship that was marked with a point, whose box says only where it is."""
+"""The weight of the box's loss. 0 for a ship that was marked with a point, whose box says only where it is."""
 IGNORED = 15
 COLUMNS = 16

@@ -21,6 +21,8 @@ class Ship:
     has_size: bool = True
     """False for a ship that was labelled by a point, which teaches the score alone."""
     ignored: bool = False
+    size_weight: float = 1.0
+    """How much its box and hull count in the loss."""
 
     @property
     def xyxy(self) -> np.ndarray:

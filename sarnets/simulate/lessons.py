@@ -14,6 +14,8 @@ from sarnets.simulate.scenes import add_ship
 
 _STORMY_SHARE = 0.2
 _SMALLEST_LABEL_PX = 5.0
+_SIZE_WEIGHT = 0.35
+"""Simulated ships outnumber the real ones, from which a box's exact edges are to be learned."""
 _ROUND = np.array([(math.cos(angle), math.sin(angle)) for angle in np.arange(8) * math.pi / 4])
 
 
@@ -47,7 +49,7 @@ class Lessons:
         """A uint8 image, and its ships."""
         to_map, (width, height) = displays.projection(rng, size_wh)
         water = self._sea(rng, (height, width))
-        looks = clutter.apparent_looks(water.amplitude[:48, :48])
+        looks = clutter.apparent_looks(water.amplitude[::3, ::3])
         if rng.random() < 0.12 and not water.is_stormy:
             water.floor = log_uniform(rng, 1.2, 2.2)
             water.faintest *= water.floor
@@ -74,7 +76,7 @@ class Lessons:
                 return _Water(
                     radar,
                     sea / sea.mean(),
-                    1 + 8.8 * max(sea.std() / sea.mean(), 0.24),
+                    1 + 8.4 * max(sea.std() / sea.mean(), 0.24),
                     nothing,
                     nothing.copy(),
                     is_real=True,
@@ -222,9 +224,7 @@ def _add_ships(rng: np.random.Generator, water: _Water) -> None:
 def _add_specks(rng: np.random.Generator, water: _Water) -> None:
     """Boats of a pixel or two, as sharp as any radar draws them. They are the hardest to tell from a wavy sea."""
     for place in rng.random((rng.integers(2, 7), 2)) * water.ashore.shape[::-1]:
-        target = stock.ship(2 * int(rng.integers(stock.RADARS // 2)) + 1, int(rng.integers(12)))
-        if not target.is_smeared:
-            _place(rng, water, target, place, gap_px=5)
+        _place(rng, water, stock.speck(int(rng.integers(stock.SPECKS))), place, gap_px=5)
 
 
 def _place(rng: np.random.Generator, water: _Water, target: targets.Target, place: np.ndarray, gap_px: int) -> None:
@@ -263,7 +263,7 @@ def _place(rng: np.random.Generator, water: _Water, target: targets.Target, plac
         cv2.polylines(water.taken, [outline.astype(np.int32)], True, 1, 2 * gap_px)
     if gap_px > 1 and peak > 30:  # A boat would be lost in its side lobes.
         cv2.line(water.taken, (x, y - 50), (x, y + 50), 1, int(np.ptp(outline[:, 0])) + 1)
-    water.ships.append(Ship(outline, has_hull=True))
+    water.ships.append(Ship(outline, has_hull=True, size_weight=_SIZE_WEIGHT))
 
 
 def _add_wake(rng: np.random.Generator, amplitude: np.ndarray, place: np.ndarray, target: targets.Target) -> None:

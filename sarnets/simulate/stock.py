@@ -9,7 +9,7 @@ from sarnets.simulate import clutter, targets
 from sarnets.simulate.draws import log_uniform
 from sarnets.simulate.radar import Radar
 
-RADARS, SHIPS_A_RADAR, FIELDS = 80, 120, 120
+RADARS, SHIPS_A_RADAR, SPECKS, FIELDS = 80, 120, 1000, 120
 _FIELD_PX = 640
 
 
@@ -31,6 +31,14 @@ def ship(number: int, index: int) -> targets.Target:
     shortest, longest = max(0.8 * sensor.pixel_m, 8), min(400, 240 * sensor.pixel_m)
     length_m = shortest * (longest / shortest) ** ((index / SHIPS_A_RADAR) ** 0.85)
     return targets.ship(rng, sensor, length_m, rng.uniform(0, 360) if index % 3 else number * 37 + rng.normal(0, 2))
+
+
+@functools.cache
+def speck(index: int) -> targets.Target:
+    """A boat at rest. Where a scene was resampled to coarser pixels, it is no wider than one."""
+    rng = np.random.default_rng([8, index])
+    sensor = Radar(resolution_px=(log_uniform(rng, 0.7, 2.2),) * 2)
+    return targets.ship(rng, sensor, log_uniform(rng, 4, 25), rng.uniform(0, 360), may_be_tossed=False)
 
 
 @functools.cache

@@ -26,18 +26,19 @@ class Target:
     is_smeared: bool
 
 
-def ship(rng: np.random.Generator, radar: Radar, length_m: float, degrees: float) -> Target:
+def ship(rng: np.random.Generator, radar: Radar, length_m: float, degrees: float, may_be_tossed: bool = True) -> Target:
     """Scatterers of log-normal strength on a hull whose bow points this far clockwise from up."""
     length = length_m / radar.pixel_m
     beam = length / (length_m**0.2 * rng.uniform(2, 3))
     along, across, strength = _scatterers(rng, length * beam / math.prod(radar.resolution_px), length_m)
-    turn = rotation(math.radians(degrees))
-    xy = np.column_stack([across * beam, -along * length]) @ turn.T
+    # Anywhere in a pixel: the picture's middle is a corner, where even the sharpest boat would light four.
+    turn, middle = rotation(math.radians(degrees)), rng.random(2) - 0.5
+    xy = np.column_stack([across * beam, -along * length]) @ turn.T + middle
     outline = np.array([(-0.5, 0.5), (0.5, 0.5), (0.5, -0.3), (0.1, -0.5), (-0.1, -0.5), (-0.5, -0.3)])
-    hull = outline * (beam, length) @ turn.T
+    hull = outline * (beam, length) @ turn.T + middle
 
     # Pitch and roll blur a ship in azimuth: all of a small one, and the high parts of a large one.
-    is_tossed = rng.random() < (0.45 if length_m < 60 else 0.15 if length_m < 120 else 0)
+    is_tossed = may_be_tossed and rng.random() < (0.45 if length_m < 60 else 0.15 if length_m < 120 else 0)
     smear = min(log_uniform(rng, 8, 55) / radar.pixel_m, 9) if is_tossed else 0
     if is_tossed:
         copies = max(60 // len(xy), 1)

@@ -34,9 +34,9 @@ class TargetMaker:
         table[:, rows.CLASS] = [ship.class_id for ship in ships]
         table[:, rows.BOX] = xyxy
         table[:, rows.HULL] = encode_hulls(rectangles[:, 2:], xyxy)
-        table[:, rows.HAS_HULL] = [ship.has_hull and ship.has_size for ship in ships]
         table[:, rows.IGNORED] = ignored
-        table[:, rows.HAS_SIZE] = [ship.has_size for ship in ships]
+        table[:, rows.HAS_SIZE] = [ship.has_size * ship.size_weight for ship in ships]
+        table[:, rows.HAS_HULL] = table[:, rows.HAS_SIZE] * [ship.has_hull for ship in ships]
 
         claims = [self.head.claims(self.grid, *shape) for shape in zip(xyxy, rectangles, strict=True)]
         owner, slot, fit = self._settle(claims, ignored, boxes.centre_xy(xyxy))
