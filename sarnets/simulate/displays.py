@@ -35,6 +35,6 @@ def show(rng: np.random.Generator, amplitude: np.ndarray, looks: float, floor: f
     if rng.random() < (0.7 if floor else 0.13):  # Or with a ceiling.
         amplitude = np.minimum(amplitude, log_uniform(rng, 6 if floor else 3.5, 20) * max(4.4 / looks, 1) ** 0.5)
     # Where units are not stated, the speckle is brought to one spread.
-    gamma = (looks / 4.4) ** (0.45 * rng.random()) * log_uniform(rng, 0.85, 1.15)
+    gamma = (looks / 4.4) ** float(np.clip(rng.uniform(-0.2, 0.8), 0, 0.55)) * log_uniform(rng, 0.85, 1.15)
     level = log_uniform(rng, 0.85, 1.35) if rng.random() < 0.75 else log_uniform(rng, 0.45, 3)
     return to_grey(amplitude * np.float32(level), gamma)

@@ -12,7 +12,7 @@ from sarnets.simulate.draws import log_uniform, rotation, warp
 from sarnets.simulate.radar import Radar
 from sarnets.simulate.scenes import add_ship
 
-_STORMY_SHARE = 0.2
+_STORMY_SHARE = 0.22
 _SMALLEST_LABEL_PX = 5.0
 _SIZE_WEIGHT = 0.35
 """Simulated ships outnumber the real ones, from which a box's exact edges are to be learned."""
@@ -130,7 +130,8 @@ def _storm(rng: np.random.Generator, shape: tuple[int, int]) -> _Water:
     """A heavy swell, with breaking waves as bright as the brightest of a whole scene."""
     texture = stock.crop(rng, stock.texture(4 * int(rng.integers(stock.FIELDS // 4)))[0], shape)
     spikes = np.zeros(shape, np.float32)
-    spikes.flat[rng.integers(spikes.size, size=3)] = rng.uniform(6, 26, 3)
+    count = 1 + rng.poisson(spikes.size / 25_000)
+    spikes.flat[rng.integers(spikes.size, size=count)] = rng.uniform(10, 32, count)
     sea = texture * (1 + cv2.GaussianBlur(spikes, (0, 0), 0.8)) * clutter.speckle(rng, shape, rng.uniform(4, 5.5))
     radar, nothing = 1 + 4 * int(rng.integers(stock.RADARS // 4)), np.zeros(shape, np.uint8)
     return _Water(radar, sea, 12, nothing, nothing.copy(), is_stormy=True)
