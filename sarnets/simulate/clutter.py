@@ -34,9 +34,11 @@ def apparent_looks(sea: np.ndarray) -> float:
     return float(np.clip((0.51 * sea.mean() / (sea.std() + 1e-6)) ** 2, 1, 16))
 
 
-def rough_sea(rng: np.random.Generator, shape: Shape, roughness: float, spike_gain: float = 1) -> np.ndarray:
+def rough_sea(
+    rng: np.random.Generator, shape: Shape, roughness: float, spike_gain: float = 1, swell_px: float | None = None
+) -> np.ndarray:
     """The sea's texture about 1: swell, a front, slicks and breaking waves, more with `roughness` (0 to 1)."""
-    swell = smooth_field(rng, shape, rng.uniform(3, 9)) * (0.22 * roughness)
+    swell = smooth_field(rng, shape, swell_px or rng.uniform(3, 9)) * (0.22 * roughness)
     front = np.tanh(fractal_field(rng, shape, 500) * 12) * (0.3 * roughness)
     slicks = np.clip(1 - np.abs(fractal_field(rng, shape, 260, 0.4) - 1) * 9, 0, 1) * (-1.1 * roughness)
     spikes = np.zeros(shape, np.float32)

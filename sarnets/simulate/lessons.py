@@ -130,7 +130,7 @@ def _storm(rng: np.random.Generator, shape: tuple[int, int]) -> _Water:
     """A heavy swell, with breaking waves as bright as the brightest of a whole scene."""
     texture = stock.crop(rng, stock.texture(4 * int(rng.integers(stock.FIELDS // 4)))[0], shape)
     spikes = np.zeros(shape, np.float32)
-    count = 1 + rng.poisson(spikes.size / 25_000)
+    count = 1 + rng.poisson(spikes.size / 18_000)
     spikes.flat[rng.integers(spikes.size, size=count)] = rng.uniform(10, 32, count)
     sea = texture * (1 + cv2.GaussianBlur(spikes, (0, 0), 0.8)) * clutter.speckle(rng, shape, rng.uniform(4, 5.5))
     radar, nothing = 1 + 4 * int(rng.integers(stock.RADARS // 4)), np.zeros(shape, np.uint8)

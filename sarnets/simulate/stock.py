@@ -62,14 +62,15 @@ def texture(index: int) -> tuple[np.ndarray, float]:
     rng, shape = np.random.default_rng([4, index]), (_FIELD_PX, _FIELD_PX)
     if index % 4 == 1:  # Short waves, which their own motion draws out along the track.
         strength, rows = rng.uniform(0.05, 0.28), int(_FIELD_PX / log_uniform(rng, 1, 2.5))
-        waves = cv2.resize(clutter.smooth_field(rng, (rows, _FIELD_PX), log_uniform(rng, 1.2, 2.4)), shape)
+        waves = cv2.resize(clutter.smooth_field(rng, (rows, _FIELD_PX), log_uniform(rng, 1, 1.9)), shape)
         return np.exp(waves * strength), 1 + 1.6 * strength
     if index % 4:
         roughness = rng.uniform(0, 0.55)
         return clutter.rough_sea(rng, shape, roughness, spike_gain=0), 1 + 0.6 * roughness
     roughness = min(rng.uniform(0.75, 1.3), 1)
+    swell_px = 2.8 + 6.2 * rng.random() ** 2.5  # Mostly short, which is the hardest to tell from mere waves.
     # Cut from a wider sea, whose fronts and slicks are as far apart as a scene's.
-    wide = clutter.rough_sea(rng, (2 * _FIELD_PX,) * 2, roughness, spike_gain=log_uniform(rng, 0.6, 1.6))
+    wide = clutter.rough_sea(rng, (2 * _FIELD_PX,) * 2, roughness, log_uniform(rng, 0.6, 1.6), swell_px)
     return wide[:_FIELD_PX, :_FIELD_PX].copy(), 1.3 + 1.7 * roughness
 
 
