@@ -79,6 +79,13 @@ def test_a_point_raises_a_score_and_teaches_no_size(card):
     assert not any(slope.any() for name, slope in slopes.items() if not name.startswith("score"))
 
 
+def test_a_size_weight_scales_what_a_box_teaches_and_not_its_score(card):
+    whole, half = (taught(card, replace(SHIPS[0], has_hull=True, size_weight=weight)) for weight in (1, 0.5))
+    assert any(slope.any() for name, slope in whole.items() if name.startswith("box"))
+    for name, slope in whole.items():
+        assert np.allclose(half[name], slope if name.startswith("score") else slope / 2, atol=1e-6)
+
+
 def test_nothing_within_an_ignored_region_is_taught(card):
     slopes = taught(card, replace(make_ship(np.array([0.0, 0, 64, 96]), None, 0), ignored=True))
     scores = slopes[f"score_{card.strides[0]}"][0]

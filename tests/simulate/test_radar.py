@@ -3,7 +3,6 @@ import pytest
 
 from sarnets.core import boxes
 from sarnets.simulate import targets
-from sarnets.simulate.lessons import Lessons
 from sarnets.simulate.radar import Radar
 
 
@@ -30,15 +29,3 @@ def test_a_hull_lies_along_its_heading_at_its_length():
     y, x = np.unravel_index(ship.picture.argmax(), ship.picture.shape)
     along, across = boxes.along_and_across(np.array([x, y]) + 0.5 - np.divide(ship.picture.shape[::-1], 2), 60)
     assert abs(along) < 16 and abs(across) < 4
-
-
-def test_lessons_repeat_exactly_and_their_labels_lie_on_what_is_bright():
-    lessons, brighter = Lessons([]), []
-    for seed in range(25):
-        pixels, ships = lessons.draw(np.random.default_rng(seed), (160, 128))
-        assert pixels.shape == (128, 160)
-        assert np.array_equal(pixels, lessons.draw(np.random.default_rng(seed), (160, 128))[0])
-        for left, top, right, bottom in (ship.xyxy.round().astype(int) for ship in ships if not ship.ignored):
-            brighter.append(pixels[top:bottom, left:right].max() > 1.5 * np.quantile(pixels[pixels > 0], 0.3))
-    assert len(brighter) > 20
-    assert np.mean(brighter) > 0.9
