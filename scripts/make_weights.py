@@ -44,6 +44,9 @@ STAGES = {
         _FINISH | {"epochs": 38, "learning_rate": 5e-4, "simulated": 0.38, "seed": 6},
         _FINISH | {"epochs": 8, "learning_rate": 2e-4, "simulated": 0.42, "seed": 7},
         _FINISH | {"epochs": 6, "learning_rate": 1.5e-4, "simulated": 0.36, "seed": 8},
+        _FINISH | {"epochs": 34, "crop_size": 256, "learning_rate": 4e-4, "simulated": 0.5, "seed": 11},
+        _FINISH | {"epochs": 74, "batch_size": 32, "crop_size": 288, "learning_rate": 5e-4, "seed": 14},
+        _FINISH | {"epochs": 8, "batch_size": 24, "learning_rate": 1.5e-4, "seed": 15},
     ],
     "yolov4_lite_mr": _MOBILENET_STAGES,
     "yolov4_lite": _MOBILENET_STAGES,
@@ -51,7 +54,7 @@ STAGES = {
 }
 """Changes to each model's recipe. A stage starts from the one before."""
 
-KEPT_OF_FIRST_STAGE = {"sarnet_nano": {2: 0.3, 3: 0.15, 4: 0.1, 5: 0.1}}
+KEPT_OF_FIRST_STAGE = {"sarnet_nano": {2: 0.3, 3: 0.15, 4: 0.1, 5: 0.1, 6: 0.2, 7: 0.3, 8: 0.08}}
 """After each of these stages, the weights are blended with this much of the first's, which averages out the noise of
 small batches."""
 

@@ -1,6 +1,6 @@
 """How to train the papers' remaining models and ablation rows, as changes to each one's default recipe.
 
-Pass a stage to `sarnets.training.train` as keywords.
+None of these has been run to its end. Pass a stage to `sarnets.training.train` as keywords.
 """
 
 _SHORT = {

@@ -246,7 +246,7 @@ def _place(rng: np.random.Generator, water: _Water, target: targets.Target, plac
     blur = np.maximum(blur, (_SMALLEST_LABEL_PX - np.ptp(target.hull, axis=0)) / 2)
     # A product that was clipped or filtered shows a ship as one solid patch.
     is_solid = gap_px > 1 and 5 < target.length_px < 60 and not target.is_smeared and rng.random() < 0.25
-    blur = blur + is_solid * rng.uniform(0, 0.1) * target.length_px
+    blur = blur + is_solid * 0.35 * rng.random() ** 2.5 * target.length_px
     outline = cv2.convexHull(((target.hull + place)[:, None] + _ROUND * blur).reshape(-1, 2).astype(np.float32))[:, 0]
     beneath = cv2.fillConvexPoly(np.zeros_like(water.taken), outline.astype(np.int32), 1)
     if cv2.mean(water.taken, beneath)[0] > 0.05 or cv2.mean(water.ashore, beneath)[0] > (0.05 if gap_px else 0.3):
