@@ -7,9 +7,8 @@ from sarnets.detector import detect
 from sarnets.simulate import products
 from sarnets.simulate.scenes import Simulation
 
-COAST = Simulation(
-    size_wh=(1500, 1000), ships=14, length_px=(14, 36), contrast=(8, 20), land_share=0.22, roughness=0.1, seed=6
-)
+COAST = Simulation(size_wh=(1500, 1000), ships=14, length_px=(14, 36), contrast=(8, 20), land_share=0.22, seed=6)
+"""Its sea has no breaking waves: in calm water, one looks just like a faint boat."""
 OUTPUTS = ("ships.geojson", "ships.png", "report.html")
 
 
